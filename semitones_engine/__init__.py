@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from semitones_engine.analysis import Analysis, analyse
     from semitones_engine.applications.h5ad import to_anndata
-    from semitones_engine.errors import SemitonesError
     from semitones_engine.notebook import annotate, find_coenrichment, find_markers, score_sets
-    from semitones_engine.options import AnalysisOptions
     from semitones_engine.readers import from_anndata, read
     from semitones_engine.simulation import simulate
+    from semitones_engine.spec.errors import SemitonesError
+    from semitones_engine.spec.options import AnalysisOptions
 
 __all__ = [
     "Analysis",
@@ -33,8 +33,8 @@ __all__ = [
 
 _MODULES = {
     "Analysis": "analysis",
-    "AnalysisOptions": "options",
-    "SemitonesError": "errors",
+    "AnalysisOptions": "spec.options",
+    "SemitonesError": "spec.errors",
     "analyse": "analysis",
     "annotate": "notebook",
     "find_coenrichment": "notebook",

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from semitones_engine.cache import StageCache
-from semitones_engine.dataset import Dataset
-from semitones_engine.lookup import check_names
-from semitones_engine.options import STAGES, AnalysisOptions, Stage
-from semitones_engine.parallel import Progress, runtime
-from semitones_engine.pipeline import Pipeline
-from semitones_engine.planning import plan
 from semitones_engine.report import Report
-from semitones_engine.summary import Notice
-from semitones_engine.tracking import Tracker
+from semitones_engine.runtime.cache import StageCache
+from semitones_engine.runtime.parallel import Progress, runtime
+from semitones_engine.runtime.progress import Tracker
+from semitones_engine.spec.options import STAGES, AnalysisOptions, Stage
+from semitones_engine.spec.planning import plan
+from semitones_engine.spec.summary import Notice
+from semitones_engine.stages.pipeline import Pipeline
+from semitones_engine.storage.dataset import Dataset
+from semitones_engine.storage.lookup import check_names
 
 _PRODUCTS = {
     "matrix": "prepared",

@@ -19,9 +19,9 @@ from semitones_engine.applications.options import (
     CoenrichmentOptions,
     FeatureSetOptions,
 )
-from semitones_engine.dataset import Dataset
-from semitones_engine.options import AnalysisOptions, Options, Stage
 from semitones_engine.readers import from_anndata, read
+from semitones_engine.spec.options import AnalysisOptions, Options, Stage
+from semitones_engine.storage.dataset import Dataset
 
 Data: TypeAlias = AnnData | Dataset | str | PathLike[str]
 NamedSets = Mapping[str, Sequence[str]] | str

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.arrays import Bools
-from semitones_engine.options import STAGES, AnalysisOptions, Stage
-from semitones_engine.pipeline import Pipeline
-from semitones_engine.planning import COMPUTED, is_spatial
-from semitones_engine.scoring import Membership
-from semitones_engine.similarity.size import effective_cells
-from semitones_engine.summary import Notice
+from semitones_engine.spec.arrays import Bools
+from semitones_engine.spec.options import STAGES, AnalysisOptions, Stage
+from semitones_engine.spec.planning import COMPUTED, is_spatial
+from semitones_engine.spec.summary import Notice
+from semitones_engine.stages.pipeline import Pipeline
+from semitones_engine.stages.scoring import Membership
+from semitones_engine.stages.similarity.size import effective_cells
 from semitones_engine.tables import cells, pairs
 from semitones_engine.tables.encoding import named
 from semitones_engine.tables.features import features_table

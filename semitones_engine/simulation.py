@@ -7,8 +7,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from semitones_engine.arrays import Float64s
-from semitones_engine.parallel import run_blocks
+from semitones_engine.runtime.parallel import run_blocks
+from semitones_engine.spec.arrays import Float64s
 
 
 def simulate(

@@ -4,7 +4,7 @@ import io
 import os
 from contextlib import suppress
 
-from semitones_engine.storage import MANIFEST
+from semitones_engine.storage.folder import MANIFEST
 from semitones_service.dependencies import LOCAL_OWNER
 from semitones_store import datasets, jobs
 from tests.servers import eventually

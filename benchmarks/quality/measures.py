@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from semitones_engine.analysis import Analysis
-from semitones_engine.scoring import score
+from semitones_engine.stages.scoring import score
 
 PAPER_NEIGHBOURHOODS = {
     "embedding": {"source": "X_umap"},

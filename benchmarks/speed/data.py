@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy import io, optimize, sparse
 
-from semitones_engine.parallel import run_blocks
+from semitones_engine.runtime.parallel import run_blocks
 
 N_GROUPS = 20
 PLANTED = {False: (30, 90), True: (2000, 700)}

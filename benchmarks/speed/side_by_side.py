@@ -18,12 +18,12 @@ from benchmarks.speed.harness import (
     warm_median,
 )
 from semitones_engine import find_markers
-from semitones_engine.matrix.columns import columns_of
-from semitones_engine.parallel import run_blocks, runtime
-from semitones_engine.scoring import score
-from semitones_engine.significance.calibrated import calibrated_test
-from semitones_engine.significance.correction import p_values, q_values
-from semitones_engine.significance.design import design_for
+from semitones_engine.runtime.parallel import run_blocks, runtime
+from semitones_engine.stages.matrix.columns import columns_of
+from semitones_engine.stages.scoring import score
+from semitones_engine.stages.significance.calibrated import calibrated_test
+from semitones_engine.stages.significance.correction import p_values, q_values
+from semitones_engine.stages.significance.design import design_for
 
 _PEER_REPEATS = 3
 
@@ -61,7 +61,7 @@ def against_scipy():
     with scratch() as folder:
         pipeline = _pipeline(data.write_h5ad(folder / "cells.h5ad", 35_000, 20_000, 1550), 75)
         entries, similarities = pipeline.columns.entries, pipeline.similarities
-        arrays = (entries.values, entries.cells, entries.starts.astype(np.int32))
+        arrays = (entries.values, entries.indices, entries.indptr.astype(np.int32))
         by_feature = sparse.csc_array(arrays, (entries.n_cells, entries.n_features), copy=True)
 
         def ours():

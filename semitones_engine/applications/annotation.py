@@ -17,21 +17,21 @@ from semitones_engine.applications.neighbourhoods import neighbourhoods_of
 from semitones_engine.applications.options import AnnotationOptions
 from semitones_engine.applications.planning import plan_annotation
 from semitones_engine.applications.running import running
-from semitones_engine.arrays import Float32s, Int64s
-from semitones_engine.dataset import Dataset
-from semitones_engine.errors import DataError
-from semitones_engine.matrix.columns import Columns, columns_of
-from semitones_engine.matrix.products import cell_sums
-from semitones_engine.options import AnalysisOptions, SimilarityOptions
-from semitones_engine.parallel import Progress
-from semitones_engine.pipeline import Pipeline
-from semitones_engine.planning import is_spatial
 from semitones_engine.report import Report
-from semitones_engine.significance.calibrated import calibrated_test
-from semitones_engine.significance.correction import p_values, q_values, significant
-from semitones_engine.significance.design import design_for
-from semitones_engine.significance.tails import Tails, normal_tail
-from semitones_engine.similarity.size import default_size
+from semitones_engine.runtime.parallel import Progress
+from semitones_engine.spec.arrays import Float32s, Int64s
+from semitones_engine.spec.errors import DataError
+from semitones_engine.spec.options import AnalysisOptions, SimilarityOptions
+from semitones_engine.spec.planning import is_spatial
+from semitones_engine.stages.matrix.columns import Columns, columns_of
+from semitones_engine.stages.matrix.products import cell_sums
+from semitones_engine.stages.pipeline import Pipeline
+from semitones_engine.stages.significance.calibrated import calibrated_test
+from semitones_engine.stages.significance.correction import p_values, q_values, significant
+from semitones_engine.stages.significance.design import design_for
+from semitones_engine.stages.significance.tails import Tails, normal_tail
+from semitones_engine.stages.similarity.size import default_size
+from semitones_engine.storage.dataset import Dataset
 from semitones_engine.tables.cells import cells_table
 
 _PASSES = {"neighbourhoods": 32, "testing": 10, "tables": 1}

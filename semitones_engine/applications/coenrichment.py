@@ -18,15 +18,15 @@ from semitones_engine.applications.feature_sets import (
 from semitones_engine.applications.options import CoenrichmentOptions, Combine
 from semitones_engine.applications.planning import plan_sets
 from semitones_engine.applications.running import running
-from semitones_engine.arrays import Float32s, Int64s
-from semitones_engine.dataset import Dataset
-from semitones_engine.options import AnalysisOptions
-from semitones_engine.parallel import Progress
-from semitones_engine.pipeline import Pipeline
 from semitones_engine.report import Report
-from semitones_engine.scoring import score
-from semitones_engine.significance.calibrated import calibrated_test
-from semitones_engine.significance.correction import p_values, q_values, significant
+from semitones_engine.runtime.parallel import Progress
+from semitones_engine.spec.arrays import Float32s, Int64s
+from semitones_engine.spec.options import AnalysisOptions
+from semitones_engine.stages.pipeline import Pipeline
+from semitones_engine.stages.scoring import score
+from semitones_engine.stages.significance.calibrated import calibrated_test
+from semitones_engine.stages.significance.correction import p_values, q_values, significant
+from semitones_engine.storage.dataset import Dataset
 from semitones_engine.tables import pairs
 
 _PASSES = {"testing": 330, "pairs": 900, "tables": 5}

@@ -7,9 +7,9 @@ from typing import get_args
 import numpy as np
 
 from semitones_engine.applications.options import Combine
-from semitones_engine.arrays import Float32s, Int32s, Int64s
-from semitones_engine.dataset import SparseMatrix
-from semitones_engine.parallel import kernel, large_array, run_blocks
+from semitones_engine.runtime.parallel import kernel, large_array, run_blocks
+from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
+from semitones_engine.storage.dataset import SparseMatrix
 
 _WAYS = get_args(Combine)
 _MIN, _MAX, _MEDIAN, _PRODUCT, _MEAN = map(_WAYS.index, ("min", "max", "median", "product", "mean"))
@@ -18,58 +18,61 @@ _AT_ONCE = 64
 
 def combine(entries: SparseMatrix, sets: Sequence[Int64s], way: Combine) -> SparseMatrix:
     """Cells x sets. Each set lists features of `entries`; an empty one is 0 everywhere."""
-    detected = np.diff(entries.starts)
+    detected = np.diff(entries.indptr)
     room = sum(min(int(detected[members].sum()), entries.n_cells) for members in sets)
-    cells, values = large_array(room, np.int32), large_array(room, np.float32)
-    starts = [0]
+    indices, values = large_array(room, np.int32), large_array(room, np.float32)
+    indptr = [0]
 
     def one(some: Sequence[Int64s], number: int, _: int) -> tuple[Int32s, Float32s]:
         return _combine(
-            entries.starts, entries.cells, entries.values, entries.n_cells, some[number],
+            entries.indptr, entries.indices, entries.values, entries.n_cells, some[number],
             _WAYS.index(way),
         )  # fmt: skip
 
     for first in range(0, len(sets), _AT_ONCE):
         some = sets[first : first + _AT_ONCE]
         for own_cells, own_values in run_blocks(partial(one, some), len(some), block=1):
-            starts.append(starts[-1] + len(own_cells))
-            cells[starts[-2] : starts[-1]], values[starts[-2] : starts[-1]] = own_cells, own_values
-    end = starts[-1]
-    return SparseMatrix(np.array(starts, np.int64), cells[:end], values[:end], entries.n_cells)
+            indptr.append(indptr[-1] + len(own_cells))
+            indices[indptr[-2] : indptr[-1]], values[indptr[-2] : indptr[-1]] = (
+                own_cells,
+                own_values,
+            )
+    end = indptr[-1]
+    return SparseMatrix(np.array(indptr, np.int64), indices[:end], values[:end], entries.n_cells)
 
 
 @kernel
 def _combine(
-    starts: Int64s, cells: Int32s, values: Float32s, n_cells: int, members: Int64s, way: int
+    indptr: Int64s, indices: Int32s, values: Float32s, n_cells: int, members: Int64s, way: int
 ) -> tuple[Int32s, Float32s]:
-    ends, by_cell = _sorted_by_cell(starts, cells, values, n_cells, members)
-    out_cells, out_values = np.empty(n_cells, np.int32), np.empty(n_cells, np.float32)
+    ends, by_cell = _sorted_by_cell(indptr, indices, values, n_cells, members)
+    out_indices, out_values = np.empty(n_cells, np.int32), np.empty(n_cells, np.float32)
     n = begin = 0
     for cell in range(n_cells):
         if ends[cell] > begin:
-            out_cells[n] = cell
+            out_indices[n] = cell
             out_values[n] = _reduce(by_cell, begin, ends[cell], len(members), way)
             n += out_values[n] != 0
         begin = ends[cell]
-    return out_cells[:n], out_values[:n]
+    return out_indices[:n], out_values[:n]
 
 
 @kernel
 def _sorted_by_cell(
-    starts: Int64s, cells: Int32s, values: Float32s, n_cells: int, members: Int64s
+    indptr: Int64s, indices: Int32s, values: Float32s, n_cells: int, members: Int64s
 ) -> tuple[Int64s, Float32s]:
     """The members' stored values, cell after cell, and where each cell's end."""
     cursors = np.zeros(n_cells + 1, np.int64)
     for feature in members:
-        for k in range(starts[feature], starts[feature + 1]):
-            cursors[cells[k] + 1] += 1
+        for k in range(indptr[feature], indptr[feature + 1]):
+            cursors[indices[k] + 1] += 1
     for cell in range(n_cells):
         cursors[cell + 1] += cursors[cell]
     by_cell = np.empty(cursors[n_cells], np.float32)
     for feature in members:
-        for k in range(starts[feature], starts[feature + 1]):
-            by_cell[cursors[cells[k]]] = values[k]
-            cursors[cells[k]] += 1
+        for k in range(indptr[feature], indptr[feature + 1]):
+            by_cell[cursors[indices[k]]] = values[k]
+            cursors[indices[k]] += 1
     return cursors, by_cell
 
 

@@ -13,19 +13,19 @@ from semitones_engine.applications.members import embedding_rows, members_of, sp
 from semitones_engine.applications.options import Combine, FeatureSetOptions
 from semitones_engine.applications.planning import plan_sets
 from semitones_engine.applications.running import running
-from semitones_engine.arrays import Float32s, Int64s
-from semitones_engine.dataset import Dataset
-from semitones_engine.errors import DataError
-from semitones_engine.matrix.columns import Columns, columns_of
-from semitones_engine.matrix.preparation import Prepared, statuses
-from semitones_engine.options import AnalysisOptions
-from semitones_engine.parallel import Progress
-from semitones_engine.pipeline import Pipeline
 from semitones_engine.report import Report
-from semitones_engine.scoring import Membership, covariances, slopes
-from semitones_engine.significance.calibrated import cross_fitted_test
-from semitones_engine.significance.tails import Tails, normal_tail
-from semitones_engine.summary import ValueKind
+from semitones_engine.runtime.parallel import Progress
+from semitones_engine.spec.arrays import Float32s, Int64s
+from semitones_engine.spec.errors import DataError
+from semitones_engine.spec.options import AnalysisOptions
+from semitones_engine.spec.summary import ValueKind
+from semitones_engine.stages.matrix.columns import Columns, columns_of
+from semitones_engine.stages.matrix.preparation import Prepared, statuses
+from semitones_engine.stages.pipeline import Pipeline
+from semitones_engine.stages.scoring import Membership, covariances, slopes
+from semitones_engine.stages.significance.calibrated import cross_fitted_test
+from semitones_engine.stages.significance.tails import Tails, normal_tail
+from semitones_engine.storage.dataset import Dataset
 from semitones_engine.tables import pairs
 from semitones_engine.tables.features import features_table
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from anndata import AnnData
 
-from semitones_engine.arrays import Int32s
+from semitones_engine.spec.arrays import Int32s
 
 _PER_PAIR = ("score", "rank", "z", "neg_log10_p", "q_value", "significant")
 

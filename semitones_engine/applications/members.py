@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from semitones_engine.applications.planning import find_members
-from semitones_engine.arrays import Int64s
-from semitones_engine.embedding.components import MIN_FEATURES
-from semitones_engine.embedding.space import Space
-from semitones_engine.errors import DataError
-from semitones_engine.matrix.preparation import STATUSES
-from semitones_engine.pipeline import Pipeline
-from semitones_engine.summary import Notice
+from semitones_engine.spec.arrays import Int64s
+from semitones_engine.spec.errors import DataError
+from semitones_engine.spec.summary import Notice
+from semitones_engine.stages.embedding.components import MIN_FEATURES
+from semitones_engine.stages.embedding.space import Space
+from semitones_engine.stages.matrix.preparation import STATUSES
+from semitones_engine.stages.pipeline import Pipeline
 
 _LISTED = 30
 
@@ -33,7 +33,7 @@ def members_of(
     """Those whose status is `usable`. A name that features share means the most detected one."""
     prepared = pipeline.prepared
     found = find_members(sets, field, pipeline.dataset, pipeline.options.matrix)
-    detected = np.diff(prepared.columns.entries.starts)
+    detected = np.diff(prepared.columns.entries.indptr)
     row_of = {name: rows[detected[rows].argmax()] for name, rows in found.items()}
     status_of = {name: STATUSES[prepared.status[row]] for name, row in row_of.items()}
     kept = {name for name, status in status_of.items() if status in usable}

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from semitones_engine.arrays import Float32s, Floats, Int32s, Int64s
-from semitones_engine.dataset import SparseMatrix
-from semitones_engine.embedding.kmeans import kmeans_centres
-from semitones_engine.embedding.neighbours import nearest
-from semitones_engine.embedding.space import Space
-from semitones_engine.options import SimilarityOptions
-from semitones_engine.parallel import large_array, run_blocks
+from semitones_engine.runtime.parallel import large_array, run_blocks
+from semitones_engine.spec.arrays import Float32s, Floats, Int32s, Int64s
+from semitones_engine.spec.options import SimilarityOptions
+from semitones_engine.stages.embedding.kmeans import kmeans_centres
+from semitones_engine.stages.embedding.neighbours import nearest
+from semitones_engine.stages.embedding.space import Space
+from semitones_engine.storage.dataset import SparseMatrix
 
 _REGION = 8000
 """The most cells that are all compared with each other."""
@@ -33,8 +33,8 @@ def neighbourhoods_of(space: Space, options: SimilarityOptions, *, seed: int) ->
     sizes = np.empty(n_cells, np.int64)
     for region in regions:
         sizes[region] = min(size, len(region))
-    starts = np.append(0, np.cumsum(sizes))
-    cells, values = large_array(starts[-1], np.int32), large_array(starts[-1], np.float32)
+    indptr = np.append(0, np.cumsum(sizes))
+    cells, values = large_array(indptr[-1], np.int32), large_array(indptr[-1], np.float32)
 
     def fill(region: Int64s) -> None:
         found = _nearest_among(space.points[region], min(size, len(region)))
@@ -43,7 +43,7 @@ def neighbourhoods_of(space: Space, options: SimilarityOptions, *, seed: int) ->
             own, neighbours = region[first:last], region[found[first:last]]
             weights = _weights(space.coordinates, own, neighbours, options)
             ascending = neighbours.argsort(axis=1)
-            places = starts[own, None] + np.arange(found.shape[1])
+            places = indptr[own, None] + np.arange(found.shape[1])
             cells[places] = np.take_along_axis(neighbours, ascending, axis=1)
             values[places] = np.take_along_axis(weights, ascending, axis=1)
 
@@ -51,7 +51,7 @@ def neighbourhoods_of(space: Space, options: SimilarityOptions, *, seed: int) ->
 
     for region in regions:
         fill(region)
-    return SparseMatrix(starts, cells, values, n_cells)
+    return SparseMatrix(indptr, cells, values, n_cells)
 
 
 def _regions(points: Float32s, cells: Int64s, size: int, seed: int) -> Iterator[Int64s]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from semitones_engine.options import Options
+from semitones_engine.spec.options import Options
 
 MAX_SETS = 20_000
 MAX_LABELS = 1000

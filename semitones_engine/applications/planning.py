@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semitones_engine.applications.options import Combine
-from semitones_engine.dataset import Dataset
-from semitones_engine.errors import LimitError, OptionError
-from semitones_engine.options import AnalysisOptions, MatrixOptions, SimilarityOptions
-from semitones_engine.planning import find, is_spatial, plan
-from semitones_engine.summary import DatasetSummary
+from semitones_engine.spec.errors import LimitError, OptionError
+from semitones_engine.spec.options import AnalysisOptions, MatrixOptions, SimilarityOptions
+from semitones_engine.spec.planning import find, is_spatial, plan
+from semitones_engine.spec.summary import DatasetSummary
+from semitones_engine.storage.dataset import Dataset
 
 MAX_NEIGHBOURS = 500
 MAX_SET_VALUES = 2 * 10**9

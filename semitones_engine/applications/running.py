@@ -8,14 +8,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from semitones_engine.analysis import Analysis
-from semitones_engine.cache import StageCache
-from semitones_engine.dataset import Dataset
-from semitones_engine.lookup import check_names
-from semitones_engine.options import AnalysisOptions
-from semitones_engine.parallel import Progress, runtime
-from semitones_engine.pipeline import Pipeline
-from semitones_engine.summary import Notice
-from semitones_engine.tracking import Tracker
+from semitones_engine.runtime.cache import StageCache
+from semitones_engine.runtime.parallel import Progress, runtime
+from semitones_engine.runtime.progress import Tracker
+from semitones_engine.spec.options import AnalysisOptions
+from semitones_engine.spec.summary import Notice
+from semitones_engine.stages.pipeline import Pipeline
+from semitones_engine.storage.dataset import Dataset
+from semitones_engine.storage.lookup import check_names
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from semitones_engine.arrays import Float64s
-from semitones_engine.options import MAX_REFERENCES
 from semitones_engine.readers.names import matches, plain
 from semitones_engine.readers.source import Notices
-from semitones_engine.summary import IN_TISSUE, ColumnSummary, EmbeddingSummary
+from semitones_engine.spec.arrays import Float64s
+from semitones_engine.spec.options import MAX_REFERENCES
+from semitones_engine.spec.summary import IN_TISSUE, ColumnSummary, EmbeddingSummary
 
 MAX_LISTED_LEVELS = 200
 MAX_DIMENSIONS = MAX_REFERENCES

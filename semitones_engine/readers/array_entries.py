@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from semitones_engine.arrays import Float32s, Int64s
-from semitones_engine.errors import DataError
 from semitones_engine.readers.source import Entries
+from semitones_engine.spec.arrays import Float32s, Int64s
+from semitones_engine.spec.errors import DataError
 
 STEP = 1 << 20
 """Values read at a time."""

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from semitones_engine.errors import LimitError
-from semitones_engine.read_options import ReadLimits
+from semitones_engine.spec.errors import LimitError
+from semitones_engine.spec.read_options import ReadLimits
 
 MEMORY_SHARE = 8
 """What stays in memory gets this many times less of the expansion allowance than a stream."""

@@ -7,16 +7,16 @@ from pathlib import Path
 import pyarrow as pa
 from filelock import FileLock
 
-from semitones_engine import storage
-from semitones_engine.errors import DataError
-from semitones_engine.read_options import CellTableOptions, ReadLimits
 from semitones_engine.readers import annotations
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.coordinates import split_coordinates
 from semitones_engine.readers.joining import joined_columns
 from semitones_engine.readers.members import member_of
 from semitones_engine.readers.source import Notices, listing
-from semitones_engine.summary import DatasetSummary
+from semitones_engine.spec.errors import DataError
+from semitones_engine.spec.read_options import CellTableOptions, ReadLimits
+from semitones_engine.spec.summary import DatasetSummary
+from semitones_engine.storage import folder as storage
 
 
 def add_cell_table(

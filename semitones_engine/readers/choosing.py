@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from semitones_engine.errors import DataError, OptionError
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.hdf5 import holds_matrix
 from semitones_engine.readers.members import Member
 from semitones_engine.readers.signatures import ACCEPTED, unsupported
 from semitones_engine.readers.source import Notices, listing
+from semitones_engine.spec.errors import DataError, OptionError
 
 FILTERING = {"filtered": 0, "raw": 2, "unfiltered": 2}
 """Lower wins; a name that says neither counts as 1."""

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.arrays import Float64s
-from semitones_engine.errors import DataError, OptionError
-from semitones_engine.read_options import CellTableOptions
 from semitones_engine.readers.names import find_column, matches, plain
 from semitones_engine.readers.source import Notices, listing
 from semitones_engine.readers.text_columns import MISSING_NUMBER, number_pattern
+from semitones_engine.spec.arrays import Float64s
+from semitones_engine.spec.errors import DataError, OptionError
+from semitones_engine.spec.read_options import CellTableOptions
 
 POSITION_COLUMNS = (
     ("pxlcolinfullres", "pxlrowinfullres"),  # Space Ranger's own.

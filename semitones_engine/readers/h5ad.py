@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from semitones_engine.errors import DataError
 from semitones_engine.readers.annotations import fits_embedding, leave_out
 from semitones_engine.readers.hdf5 import Hdf5
 from semitones_engine.readers.hdf5_guards import attribute
 from semitones_engine.readers.names import FEATURE_COLUMNS, numbered, plain
 from semitones_engine.readers.source import Entries, Features, Notices, Source, SourceMatrix
+from semitones_engine.spec.errors import DataError
 
 UNUSABLE = (ValueError, KeyError, TypeError, pa.ArrowException)
 """What a column in an unknown encoding raises. It is left out, and the rest is read."""

@@ -10,8 +10,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from semitones_engine.errors import DataError
 from semitones_engine.readers.budget import MEMORY_SHARE, Budget
+from semitones_engine.spec.errors import DataError
 
 HEAP_SIGNATURE = b"GCOL\1"
 HEAP_HEADER = struct.Struct("<H6xQ")

@@ -7,9 +7,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from semitones_engine.dataset import Dataset
-from semitones_engine.parallel import Progress
-from semitones_engine.read_options import ReadLimits, ReadOptions
 from semitones_engine.readers import choosing
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.h5ad import read_h5ad
@@ -22,8 +19,11 @@ from semitones_engine.readers.signatures import unsupported
 from semitones_engine.readers.source import Notices, Source
 from semitones_engine.readers.storing import store
 from semitones_engine.readers.tenx_h5 import read_tenx_h5
+from semitones_engine.runtime.parallel import Progress
+from semitones_engine.spec.read_options import ReadLimits, ReadOptions
+from semitones_engine.spec.summary import DatasetSummary
 from semitones_engine.storage import open_dataset
-from semitones_engine.summary import DatasetSummary
+from semitones_engine.storage.dataset import Dataset
 
 DEFAULT_OPTIONS = ReadOptions()
 DEFAULT_LIMITS = ReadLimits()

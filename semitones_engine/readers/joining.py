@@ -6,8 +6,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from semitones_engine.errors import DataError, OptionError
-from semitones_engine.read_options import CellTableOptions
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.hdf5 import reporting_damage
 from semitones_engine.readers.members import Member
@@ -15,7 +13,9 @@ from semitones_engine.readers.names import matches, unique
 from semitones_engine.readers.source import Notices, listing
 from semitones_engine.readers.text_columns import MISSING_TEXT, typed_columns
 from semitones_engine.readers.text_tables import MAX_TITLE_ROWS, Grid, read_grid, unreadable
-from semitones_engine.summary import IN_TISSUE
+from semitones_engine.spec.errors import DataError, OptionError
+from semitones_engine.spec.read_options import CellTableOptions
+from semitones_engine.spec.summary import IN_TISSUE
 
 VISIUM_HEADINGS = [
     *("barcode", IN_TISSUE, "array_row", "array_col"),

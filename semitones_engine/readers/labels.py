@@ -12,7 +12,7 @@ from semitones_engine.readers.members import Member
 from semitones_engine.readers.source import Features
 from semitones_engine.readers.text_columns import typed_columns
 from semitones_engine.readers.text_tables import MAX_TITLE_ROWS, Grid, read_grid
-from semitones_engine.summary import PEAKS
+from semitones_engine.spec.summary import PEAKS
 
 HEADING = re.compile(
     r"(gene|feature|cell|peak|barcode|spot|ensembl|ensemblgene|bc)s?"

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semitones_engine.arrays import Float32s, Int32s
-from semitones_engine.errors import DataError
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.members import BLOCK, Member, Stream
 from semitones_engine.readers.mtx_lines import OUTSIDE, parse_lines
 from semitones_engine.readers.overlap import map_ahead
 from semitones_engine.readers.source import Entries
+from semitones_engine.spec.arrays import Float32s, Int32s
+from semitones_engine.spec.errors import DataError
 
 BANNER = re.compile(
     rb"matrixmarket\s+matrix\s+(coordinate|array)\s+(integer|unsigned-integer|real|double|pattern)"

@@ -14,10 +14,10 @@ from uuid import uuid4
 
 from isal import igzip, isal_zlib
 
-from semitones_engine.errors import DataError
 from semitones_engine.readers.budget import MEMORY_SHARE, Budget
 from semitones_engine.readers.signatures import HEAD, Content, recognise
 from semitones_engine.readers.source import Notices, listing
+from semitones_engine.spec.errors import DataError
 
 BLOCK = 1 << 22
 MAX_NESTING = 2

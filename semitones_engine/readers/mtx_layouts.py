@@ -7,8 +7,6 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semitones_engine.errors import DataError
-from semitones_engine.read_options import ReadOptions
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.choosing import companion
 from semitones_engine.readers.labels import LabelFile, cell_labels, feature_labels, read_labels
@@ -23,6 +21,8 @@ from semitones_engine.readers.source import (
     SourceMatrix,
     listing,
 )
+from semitones_engine.spec.errors import DataError
+from semitones_engine.spec.read_options import ReadOptions
 
 
 def _role(*words: str) -> list[str]:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from semitones_engine.arrays import Float32s, Int32s
-from semitones_engine.parallel import kernel
+from semitones_engine.runtime.parallel import kernel
+from semitones_engine.spec.arrays import Float32s, Int32s
 
 TAB, LF, CR, SPACE, PERCENT, PLUS, MINUS, POINT, ZERO, NINE = b"\t\n\r %+-.09"
 LOWER_CASE, E, I, N = b" ein"  # noqa: E741

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semitones_engine.errors import OptionError
 from semitones_engine.readers.source import Features, Notices, listing
-from semitones_engine.summary import GENES, PEAKS
+from semitones_engine.spec.errors import OptionError
+from semitones_engine.spec.summary import GENES, PEAKS
 
 # Column names are compared in their plain form, and the first that a file has is taken.
 ID_COLUMNS = ("id", "geneid", "geneids", "featureid", "ensembl", "ensemblid", "ensemblgeneid")

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from semitones_engine.errors import DataError, SemitonesError
-from semitones_engine.read_options import CellTableOptions
 from semitones_engine.readers.annotations import leave_out
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.choosing import belongs, companion, sample_of
@@ -13,6 +11,8 @@ from semitones_engine.readers.joining import joined_columns
 from semitones_engine.readers.members import Member
 from semitones_engine.readers.names import unique
 from semitones_engine.readers.source import Notices, Source, listing
+from semitones_engine.spec.errors import DataError, SemitonesError
+from semitones_engine.spec.read_options import CellTableOptions
 
 POSITION_FILES = [
     rf"tissue_positions{ending}(\.gz)?$"

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from semitones_engine.errors import DataError
+from semitones_engine.spec.errors import DataError
 
 HEAD = 4096
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from semitones_engine.arrays import Float32s, Int32s
-from semitones_engine.summary import Notice
+from semitones_engine.spec.arrays import Float32s, Int32s
+from semitones_engine.spec.summary import Notice
 
 
 class Entries(NamedTuple):

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from semitones_engine import storage
-from semitones_engine.errors import DataError
-from semitones_engine.parallel import Progress
-from semitones_engine.read_options import ReadOptions
 from semitones_engine.readers import annotations
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.names import feature_table, unique, unique_ids
 from semitones_engine.readers.source import Notices, Source
 from semitones_engine.readers.transposition import write_entries
 from semitones_engine.readers.values import Survey, survey
-from semitones_engine.summary import DatasetSummary, MatrixSummary
+from semitones_engine.runtime.parallel import Progress
+from semitones_engine.spec.errors import DataError
+from semitones_engine.spec.read_options import ReadOptions
+from semitones_engine.spec.summary import DatasetSummary, MatrixSummary
+from semitones_engine.storage import folder as storage
 
 
 def store(

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semitones_engine.errors import DataError
 from semitones_engine.readers.names import matches
+from semitones_engine.spec.errors import DataError
 
 MISSING_TEXT = r"^(NA)?$"
 MISSING_NUMBER = r"^(?i:|na|nan|n/a|#[a-z/0]+[!?]?|<na>|null|none|-|[+-]?inf)$"

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from semitones_engine.errors import DataError
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.members import Member
 from semitones_engine.readers.signatures import REMEDIES
+from semitones_engine.spec.errors import DataError
 
 SAMPLED_LINES = 100
 MAX_TITLE_ROWS = 5

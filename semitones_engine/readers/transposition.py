@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from semitones_engine.arrays import Float32s, Int32s, Int64s
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.overlap import map_ahead
 from semitones_engine.readers.source import Entries
-from semitones_engine.storage import MatrixFiles
+from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
+from semitones_engine.storage.folder import MatrixFiles
 
 RUN = 1 << 21
 """Entries sorted at a time: few enough to stay near the cache."""

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semitones_engine.arrays import Float64s, Int32s, Int64s
-from semitones_engine.dataset import SparseMatrix
-from semitones_engine.summary import ValueKind
+from semitones_engine.spec.arrays import Float64s, Int32s, Int64s
+from semitones_engine.spec.summary import ValueKind
+from semitones_engine.storage.dataset import SparseMatrix
 
 STEP = 1 << 18
 SAMPLED_CELLS = 200
@@ -35,7 +35,7 @@ def survey(matrix: SparseMatrix) -> Survey:
         lowest, highest = values.min(initial=lowest), values.max(initial=highest)
         whole = whole and bool((values == np.rint(values)).all())
         if not detected.all():
-            detected[matrix.cells[start : start + STEP]] = True
+            detected[matrix.indices[start : start + STEP]] = True
 
     kind: ValueKind
     if lowest < 0:
@@ -53,12 +53,12 @@ def _sample(matrix: SparseMatrix, candidates: Int64s) -> tuple[Int32s, Float64s]
     sampled[candidates[:: -(-len(candidates) // SAMPLED_CELLS)]] = True
     places = np.concatenate(
         [
-            start + np.flatnonzero(sampled[matrix.cells[start : start + STEP]])
-            for start in range(0, len(matrix.cells), STEP)
+            start + np.flatnonzero(sampled[matrix.indices[start : start + STEP]])
+            for start in range(0, len(matrix.indices), STEP)
         ]
     )
     places = places[np.isfinite(matrix.values[places])]
-    return matrix.cells[places], matrix.values[places].astype(np.float64)
+    return matrix.indices[places], matrix.values[places].astype(np.float64)
 
 
 def _fractional_kind(cells: Int32s, values: Float64s, highest: float) -> ValueKind:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.arrays import Bools, Float32s, Int32s, Int64s
-from semitones_engine.embedding.kmeans import group_sums
-from semitones_engine.embedding.neighbours import nearest
-from semitones_engine.embedding.space import Space
-from semitones_engine.matrix.cell_columns import groups_of
-from semitones_engine.scoring import Membership
+from semitones_engine.spec.arrays import Bools, Float32s, Int32s, Int64s
+from semitones_engine.stages.embedding.kmeans import group_sums
+from semitones_engine.stages.embedding.neighbours import nearest
+from semitones_engine.stages.embedding.space import Space
+from semitones_engine.stages.matrix.cell_columns import groups_of
+from semitones_engine.stages.scoring import Membership
 from semitones_engine.tables.encoding import spread
 
 _COVERED = 0.1

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.arrays import Int32s, Int64s
+from semitones_engine.spec.arrays import Int32s, Int64s
 
 
 def named(codes: Int32s | Int64s, names: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:

@@ -3,12 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.arrays import Float32s, Int32s
-from semitones_engine.matrix.preparation import STATUSES, Prepared
-from semitones_engine.options import TestingOptions
-from semitones_engine.significance.correction import global_tail, p_values, q_values
-from semitones_engine.significance.pooled import PooledTails
-from semitones_engine.significance.tails import Tails
+from semitones_engine.spec.arrays import Float32s, Int32s
+from semitones_engine.spec.options import TestingOptions
+from semitones_engine.stages.matrix.preparation import STATUSES, Prepared
+from semitones_engine.stages.significance.correction import global_tail, p_values, q_values
+from semitones_engine.stages.significance.pooled import PooledTails
+from semitones_engine.stages.significance.tails import Tails
 from semitones_engine.tables.encoding import named, spread
 
 
@@ -48,7 +48,7 @@ def features_table(
             "feature": features["feature"],
             "feature_name": features["feature_name"],
             "status": named(prepared.status, pa.array(STATUSES)),
-            "detected_cells": np.diff(prepared.columns.entries.starts),
+            "detected_cells": np.diff(prepared.columns.entries.indptr),
         }
         | spread(pa.table(scored), index, len(features))
     )

@@ -3,14 +3,14 @@
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.arrays import Float32s, Int32s
-from semitones_engine.matrix.columns import Columns
-from semitones_engine.options import TestingOptions
-from semitones_engine.parallel import large_array, run_blocks
-from semitones_engine.scoring import Membership, log2_fold_change
-from semitones_engine.significance.correction import p_values, q_values, significant
-from semitones_engine.significance.tails import Tails
-from semitones_engine.summary import ValueKind
+from semitones_engine.runtime.parallel import large_array, run_blocks
+from semitones_engine.spec.arrays import Float32s, Int32s
+from semitones_engine.spec.options import TestingOptions
+from semitones_engine.spec.summary import ValueKind
+from semitones_engine.stages.matrix.columns import Columns
+from semitones_engine.stages.scoring import Membership, log2_fold_change
+from semitones_engine.stages.significance.correction import p_values, q_values, significant
+from semitones_engine.stages.significance.tails import Tails
 from semitones_engine.tables.encoding import named
 
 

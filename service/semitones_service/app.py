@@ -7,7 +7,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
-from semitones_engine.errors import OptionError
+from semitones_engine.spec.errors import OptionError
 from semitones_service.access.body_limit import BodyLimit
 from semitones_service.access.gate import Gate
 from semitones_service.access.keyring import Keyring

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 
-from semitones_engine.errors import DataError, LimitError, OptionError, SemitonesError
+from semitones_engine.spec.errors import DataError, LimitError, OptionError, SemitonesError
 from semitones_store.database import OUTAGES
 from semitones_store.errors import (
     NO_ROOM,

@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from prometheus_client import Counter
 from standardwebhooks import Webhook
 
-from semitones_engine.errors import OptionError
+from semitones_engine.spec.errors import OptionError
 from semitones_store import outbox
 from semitones_store.database import OUTAGES
 from semitones_store.records import MessageRecord, now

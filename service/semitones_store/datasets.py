@@ -5,7 +5,7 @@ from dataclasses import asdict
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from semitones_engine.read_options import CellTableOptions, ReadOptions
+from semitones_engine.spec.read_options import CellTableOptions, ReadOptions
 from semitones_store import jobs, leftovers, quotas
 from semitones_store.errors import ConflictError
 from semitones_store.files import Upload, remove

@@ -3,7 +3,7 @@
 import errno
 from typing import TypedDict
 
-from semitones_engine.errors import SemitonesError
+from semitones_engine.spec.errors import SemitonesError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 

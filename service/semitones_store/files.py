@@ -17,9 +17,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from semitones_engine.errors import LimitError, SemitonesError
-from semitones_engine.read_options import ReadLimits
-from semitones_engine.storage import sync_path
+from semitones_engine.spec.errors import LimitError, SemitonesError
+from semitones_engine.spec.read_options import ReadLimits
+from semitones_engine.storage.folder import sync_path
 from semitones_store.errors import disk_full
 from semitones_store.records import INGEST, DatasetRecord, JobRecord, new_id
 

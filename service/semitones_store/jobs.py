@@ -15,9 +15,9 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, and_, select, update
 from sqlalchemy.orm import Session
 
-from semitones_engine.errors import SemitonesError
-from semitones_engine.storage import read_manifest
-from semitones_engine.summary import Notice
+from semitones_engine.spec.errors import SemitonesError
+from semitones_engine.spec.summary import Notice
+from semitones_engine.storage.folder import read_manifest
 from semitones_store import leftovers, outbox, quotas
 from semitones_store.errors import ConflictError, InternalError, stored
 from semitones_store.files import size_of

@@ -6,7 +6,7 @@ import secrets
 
 from sqlalchemy import or_, select
 
-from semitones_engine.errors import OptionError
+from semitones_engine.spec.errors import OptionError
 from semitones_store.errors import NotFoundError
 from semitones_store.records import KeyRecord, new_id, now
 from semitones_store.store import Store

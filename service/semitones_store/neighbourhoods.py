@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from semitones_engine.arrays import Float32s
+from semitones_engine.spec.arrays import Float32s
 from semitones_store.errors import NotFoundError
 
 _FILE = "neighbourhoods.u8"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from semitones_engine.errors import LimitError
+from semitones_engine.spec.errors import LimitError
 from semitones_store.errors import BusyError
 from semitones_store.records import DatasetRecord, JobRecord, UploadRecord
 from semitones_store.settings import Settings

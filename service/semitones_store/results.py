@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from semitones_engine.arrays import Int64s
+from semitones_engine.spec.arrays import Int64s
 from semitones_store.errors import ConflictError, NotFoundError
 
 FORMAT_VERSION = 1

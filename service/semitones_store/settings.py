@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, ByteSize, Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from semitones_engine.read_options import ReadLimits
+from semitones_engine.spec.read_options import ReadLimits
 
 
 def _split(value: object) -> object:

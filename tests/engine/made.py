@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from semitones_engine import simulate
-from semitones_engine.dataset import SparseMatrix
+from semitones_engine.storage.dataset import SparseMatrix
 
 
 def entries_of(dense):
@@ -16,7 +16,7 @@ def entries_of(dense):
 
 def dense_of(entries):
     shape = (entries.n_cells, entries.n_features)
-    return sparse.csc_array((entries.values, entries.cells, entries.starts), shape).toarray()
+    return sparse.csc_array((entries.values, entries.indices, entries.indptr), shape).toarray()
 
 
 def random_counts(rng, n_cells, n_features):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from benchmarks.public_data import load
 from benchmarks.quality.measures import best_rank
 from semitones_engine import AnalysisOptions, SemitonesError, analyse, find_markers, from_anndata
-from semitones_engine.planning import inherit, plan
+from semitones_engine.spec.planning import inherit, plan
 from tests.engine.made import three_groups, tissue
 
 

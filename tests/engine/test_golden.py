@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from semitones_engine import find_markers, read
-from semitones_engine.selection import geometric
+from semitones_engine.stages.selection import geometric
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from semitones_engine.read_options import ReadOptions
+from semitones_engine.spec.read_options import ReadOptions
 from semitones_store import datasets, expiry, jobs, leftovers, resumable
 from semitones_store.files import Upload
 from semitones_store.records import JobRecord, LeftoverRecord, UploadRecord, now

@@ -3,8 +3,8 @@ from datetime import timedelta
 
 import pytest
 
-from semitones_engine.errors import DataError
-from semitones_engine.read_options import ReadOptions
+from semitones_engine.spec.errors import DataError
+from semitones_engine.spec.read_options import ReadOptions
 from semitones_store import datasets, jobs, leftovers, sweeper
 from semitones_store.files import Upload, remove
 from semitones_store.queue import QUICK

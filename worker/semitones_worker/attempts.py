@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import structlog
 
-from semitones_engine.errors import LimitError, SemitonesError
-from semitones_engine.parallel import Progress, runtime
+from semitones_engine.runtime.parallel import Progress, runtime
+from semitones_engine.spec.errors import LimitError, SemitonesError
 from semitones_store import jobs, leftovers, quotas
 from semitones_store.database import OUTAGES
 from semitones_store.errors import NO_ROOM, disk_full, internal_error

@@ -16,7 +16,7 @@ import structlog
 from pydantic import ByteSize
 from sqlalchemy.exc import SQLAlchemyError
 
-from semitones_engine.errors import LimitError
+from semitones_engine.spec.errors import LimitError
 from semitones_store import jobs, leftovers, workers
 from semitones_store.queue import QUICK, SLOW
 from semitones_store.settings import Settings

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from semitones_engine.arrays import Int32s
+from semitones_engine.spec.arrays import Int32s
 from semitones_store.results import MANIFEST, Manifest, TableIndex, TableSummary
 
 _NO_NAMES = pa.array([], pa.string())

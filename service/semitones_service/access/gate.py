@@ -6,7 +6,7 @@ from fastapi import Request
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from semitones_engine.errors import SemitonesError
+from semitones_engine.spec.errors import SemitonesError
 from semitones_service.access.keyring import Keyring
 from semitones_service.dependencies import LOCAL_OWNER
 from semitones_service.problems import ForbiddenError, respond

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from semitones_engine.errors import SemitonesError
+from semitones_engine.spec.errors import SemitonesError
 from semitones_service.cli import keys, run, serving
 
 app = typer.Typer(

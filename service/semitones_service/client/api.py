@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from semitones_engine.errors import SemitonesError
+from semitones_engine.spec.errors import SemitonesError
 
 Document = dict[str, Any]
 OnProgress = Callable[[str, float], None]

@@ -6,8 +6,8 @@ from functools import partial
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
-from semitones_engine.errors import DataError, OptionError
-from semitones_engine.read_options import CellTableOptions
+from semitones_engine.spec.errors import DataError, OptionError
+from semitones_engine.spec.read_options import CellTableOptions
 from semitones_service.datasets.models import UploadQuery
 from semitones_service.datasets.uploads import declared_bytes, receive
 from semitones_service.idempotency import fingerprint

@@ -3,8 +3,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl
 
-from semitones_engine.read_options import ReadOptions
-from semitones_engine.summary import ColumnSummary, EmbeddingSummary, MatrixSummary, Notice
+from semitones_engine.spec.read_options import ReadOptions
+from semitones_engine.spec.summary import ColumnSummary, EmbeddingSummary, MatrixSummary, Notice
 from semitones_service.jobs.models import Progress
 from semitones_service.listing import Listing, ListQuery
 from semitones_service.problems import Problem

@@ -4,9 +4,9 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import Session
 
-from semitones_engine import planning
-from semitones_engine.errors import LimitError
-from semitones_engine.read_options import CellTableOptions, ReadOptions
+from semitones_engine.spec import planning
+from semitones_engine.spec.errors import LimitError
+from semitones_engine.spec.read_options import CellTableOptions, ReadOptions
 from semitones_engine.storage import open_dataset
 from semitones_service.datasets import intake
 from semitones_service.datasets.models import (

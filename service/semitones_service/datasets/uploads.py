@@ -14,7 +14,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 from starlette.requests import ClientDisconnect
 
-from semitones_engine.errors import DataError, LimitError, OptionError
+from semitones_engine.spec.errors import DataError, LimitError, OptionError
 from semitones_service.access.body_limit import STREAMED
 from semitones_service.problems import MalformedError
 from semitones_store.files import Arrival, Upload

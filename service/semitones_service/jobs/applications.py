@@ -9,9 +9,9 @@ from semitones_engine.applications.options import (
     FeatureSetOptions,
 )
 from semitones_engine.applications.planning import find_members, plan_annotation, plan_sets
-from semitones_engine.dataset import Dataset
-from semitones_engine.lookup import check_names
-from semitones_engine.options import AnalysisOptions, Options
+from semitones_engine.spec.options import AnalysisOptions, Options
+from semitones_engine.storage.dataset import Dataset
+from semitones_engine.storage.lookup import check_names
 from semitones_service.jobs.requests import (
     JobRequest,
     Prepared,

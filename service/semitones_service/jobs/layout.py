@@ -4,9 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from semitones_engine.dataset import Dataset
-from semitones_engine.options import AnalysisOptions, EmbeddingOptions, MatrixOptions, SubsetOptions
-from semitones_engine.planning import COMPUTED
+from semitones_engine.spec.options import (
+    AnalysisOptions,
+    EmbeddingOptions,
+    MatrixOptions,
+    SubsetOptions,
+)
+from semitones_engine.spec.planning import COMPUTED
+from semitones_engine.storage.dataset import Dataset
 from semitones_service.jobs.requests import JobRequest, Prepared, prepare_analysis
 from semitones_store.records import Document
 

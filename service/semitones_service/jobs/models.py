@@ -3,7 +3,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from semitones_engine.summary import Notice
+from semitones_engine.spec.summary import Notice
 from semitones_service.listing import Listing, ListQuery
 from semitones_service.problems import Problem
 from semitones_store.records import ID_PATTERN, JobRecord, JobStatus

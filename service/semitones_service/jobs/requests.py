@@ -8,10 +8,10 @@ from typing import Self
 from pydantic import Field, model_validator
 from pydantic_core import PydanticSerializationError
 
-from semitones_engine.dataset import Dataset
-from semitones_engine.lookup import check_names
-from semitones_engine.options import AnalysisOptions, Options, Stage
-from semitones_engine.planning import find, inherit, plan
+from semitones_engine.spec.options import AnalysisOptions, Options, Stage
+from semitones_engine.spec.planning import find, inherit, plan
+from semitones_engine.storage.dataset import Dataset
+from semitones_engine.storage.lookup import check_names
 from semitones_service.tracking import Tracked
 from semitones_store.records import Document
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from semitones_engine.errors import LimitError, OptionError
+from semitones_engine.spec.errors import LimitError, OptionError
 from semitones_engine.storage import open_dataset
 from semitones_service.dependencies import CurrentStore, Owner
 from semitones_service.idempotency import IdempotencyKey, fingerprint

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from semitones_engine.errors import LimitError
+from semitones_engine.spec.errors import LimitError
 from semitones_service.dependencies import CurrentStore, Owner
 from semitones_service.problems import problems
 from semitones_service.results import h5ad

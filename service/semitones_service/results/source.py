@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.arrays import Int64s
+from semitones_engine.spec.arrays import Int64s
 from semitones_service.tables.source import Source
 from semitones_store.records import Document, JobRecord
 from semitones_store.results import Results, TableIndex

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semitones_engine.arrays import Int64s
-from semitones_engine.errors import OptionError
+from semitones_engine.spec.arrays import Int64s
+from semitones_engine.spec.errors import OptionError
 from semitones_service.tables.query import TableQuery
 from semitones_service.tables.source import Source
 

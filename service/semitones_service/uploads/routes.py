@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from semitones_engine.errors import LimitError
+from semitones_engine.spec.errors import LimitError
 from semitones_service.datasets.uploads import blocks, declared_bytes
 from semitones_service.dependencies import CurrentStore, Owner
 from semitones_service.problems import MalformedError, Refusal, described, problems

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semitones_engine.arrays import Float32s, Int32s
-from semitones_engine.errors import OptionError
-from semitones_engine.planning import MAX_LEVELS
+from semitones_engine.spec.arrays import Float32s, Int32s
+from semitones_engine.spec.errors import OptionError
+from semitones_engine.spec.planning import MAX_LEVELS
 
 
 def numbers_in(cells: pa.Table, name: str) -> Float32s:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import select
 
-from semitones_engine.arrays import Float32s
-from semitones_engine.errors import OptionError
-from semitones_engine.planning import find
+from semitones_engine.spec.arrays import Float32s
+from semitones_engine.spec.errors import OptionError
+from semitones_engine.spec.planning import find
+from semitones_engine.spec.summary import DatasetSummary, EmbeddingSummary
 from semitones_engine.storage import open_dataset
-from semitones_engine.summary import DatasetSummary, EmbeddingSummary
 from semitones_service.views.models import PlaceQuery
 from semitones_store import jobs
 from semitones_store.errors import ConflictError

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.arrays import Float32s, Int64s
-from semitones_engine.dataset import Dataset
-from semitones_engine.errors import OptionError
-from semitones_engine.planning import find
+from semitones_engine.spec.arrays import Float32s, Int64s
+from semitones_engine.spec.errors import OptionError
+from semitones_engine.spec.planning import find
 from semitones_engine.storage import open_dataset
+from semitones_engine.storage.dataset import Dataset
 from semitones_service.tables.source import Source
 from semitones_service.views.columns import numbers_in
 from semitones_store import datasets, jobs
@@ -77,9 +77,9 @@ class JobView:
         ids = matrix.features["feature"].take(rows).to_pylist()
         row = int(rows[ids.index(key) if key in ids else 0])
 
-        entries = slice(*matrix.entries.starts[row : row + 2])
+        entries = slice(*matrix.entries.indptr[row : row + 2])
         values = np.zeros(matrix.entries.n_cells, np.float32)
-        values[matrix.entries.cells[entries]] = matrix.entries.values[entries]
+        values[matrix.entries.indices[entries]] = matrix.entries.values[entries]
         values, unit = values[self.analysed], "value"
         stored = find(options["source"], self.dataset.summary.matrices, "matrix").values
         if options["transform"] == "binarize" or stored == "binary":

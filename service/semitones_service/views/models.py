@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from semitones_engine.options import MAX_REFERENCES, Options
+from semitones_engine.spec.options import MAX_REFERENCES, Options
 
 
 class PlaceQuery(Options):

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from semitones_engine.arrays import Float32s, Int32s
+from semitones_engine.spec.arrays import Float32s, Int32s
 from semitones_engine.storage import open_dataset
 from semitones_service.dependencies import CurrentStore, Owner
 from semitones_service.problems import problems

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from semitones_engine import storage
-from semitones_engine.errors import SemitonesError
-from semitones_engine.read_options import CellTableOptions, ReadLimits
 from semitones_engine.readers import add_cell_table
+from semitones_engine.spec.errors import SemitonesError
+from semitones_engine.spec.read_options import CellTableOptions, ReadLimits
+from semitones_engine.storage import folder as storage
 from tests.engine.readers.writers import cell_ranger, lines, made_up, notices, stored
 
 SAMPLE = made_up(4)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from semitones_engine.errors import SemitonesError
+from semitones_engine.spec.errors import SemitonesError
 from tests.engine.readers import writers
 from tests.engine.readers.writers import annotated, cell_ranger, dense, h5ad, load
 

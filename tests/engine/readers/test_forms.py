@@ -9,8 +9,8 @@ import pytest
 from scipy import sparse
 
 from semitones_engine.analysis import analyse
-from semitones_engine.options import AnalysisOptions
 from semitones_engine.readers import from_anndata
+from semitones_engine.spec.options import AnalysisOptions
 from tests.engine.readers.writers import (
     Sample,
     annotated,

@@ -5,8 +5,8 @@ import dataclasses
 import numpy as np
 import pytest
 
-from semitones_engine.read_options import ReadLimits, ReadOptions
 from semitones_engine.readers import ingest
+from semitones_engine.spec.read_options import ReadLimits, ReadOptions
 from tests.engine.readers import writers
 from tests.engine.readers.writers import (
     cell_ranger,

@@ -12,9 +12,9 @@ import pytest
 import scipy.io
 from scipy import sparse
 
-from semitones_engine.errors import SemitonesError
-from semitones_engine.read_options import ReadOptions
 from semitones_engine.readers import read
+from semitones_engine.spec.errors import SemitonesError
+from semitones_engine.spec.read_options import ReadOptions
 from tests.engine.readers.writers import dense, feature_column
 
 REFUSED = {
@@ -126,7 +126,7 @@ def test_matrix_market_layouts_agree_with_scipy(public_data, tmp_path):
 
         dataset = read(path)
         found = dataset.matrices["X"].entries
-        matrix = sparse.csc_array((found.values, found.cells, found.starts), expected.shape)
+        matrix = sparse.csc_array((found.values, found.indices, found.indptr), expected.shape)
         assert (matrix != expected).nnz == 0, path
         assert dataset.cells["cell"].to_pylist() == [row[0] for row in cells], path
         assert feature_column(dataset, "feature")[: len(ids)] == ids, path

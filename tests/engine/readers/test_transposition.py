@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from semitones_engine.read_options import ReadLimits, ReadOptions
 from semitones_engine.readers import (
     array_entries,
     from_anndata,
@@ -15,6 +14,7 @@ from semitones_engine.readers import (
     transposition,
     values,
 )
+from semitones_engine.spec.read_options import ReadLimits, ReadOptions
 from tests.engine.readers import writers
 from tests.engine.readers.writers import annotated, dense, h5ad
 

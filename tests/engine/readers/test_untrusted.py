@@ -30,7 +30,7 @@ BANNER = b"%%MatrixMarket matrix coordinate integer general\n"
 READ_UNDER_A_CAP = """
 import json, resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
-from semitones_engine.errors import SemitonesError
+from semitones_engine.spec.errors import SemitonesError
 from semitones_engine.readers import read
 codes = []
 for path in sys.argv[1:]:

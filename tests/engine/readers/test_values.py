@@ -2,8 +2,8 @@ import anndata
 import numpy as np
 import pytest
 
-from semitones_engine.read_options import ReadOptions
 from semitones_engine.readers import from_anndata
+from semitones_engine.spec.read_options import ReadOptions
 from tests.engine.readers.writers import annotated, made_up, notices
 
 

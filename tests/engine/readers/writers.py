@@ -16,9 +16,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from semitones_engine.errors import SemitonesError
-from semitones_engine.read_options import ReadLimits, ReadOptions
 from semitones_engine.readers import ingest
+from semitones_engine.spec.errors import SemitonesError
+from semitones_engine.spec.read_options import ReadLimits, ReadOptions
 from semitones_engine.storage import open_dataset
 
 
@@ -164,7 +164,7 @@ def dense(dataset, name="X"):
     """The matrix, after checking all that kernels take on trust."""
     entries = dataset.matrices[name].entries
     shape = (entries.n_cells, entries.n_features)
-    matrix = sparse.csc_array((entries.values, entries.cells, entries.starts), shape, copy=True)
+    matrix = sparse.csc_array((entries.values, entries.indices, entries.indptr), shape, copy=True)
     matrix.check_format(full_check=True)
     assert matrix.has_canonical_format
     assert (entries.values != 0).all()

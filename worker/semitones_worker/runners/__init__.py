@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from semitones_engine.options import STAGES
+from semitones_engine.spec.options import STAGES
 from semitones_store.jobs import Outcome
 from semitones_store.records import CELL_TABLE, INGEST
 from semitones_store.results import EXPORT

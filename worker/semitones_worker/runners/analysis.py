@@ -3,8 +3,8 @@
 from typing import cast
 
 from semitones_engine.analysis import Analysis, analyse
-from semitones_engine.options import AnalysisOptions, Stage
-from semitones_engine.parallel import Progress
+from semitones_engine.runtime.parallel import Progress
+from semitones_engine.spec.options import AnalysisOptions, Stage
 from semitones_store.jobs import Outcome
 from semitones_store.neighbourhoods import write_neighbourhoods
 from semitones_store.records import Document

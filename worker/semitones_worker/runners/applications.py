@@ -11,7 +11,7 @@ from semitones_engine.applications.options import (
     CoenrichmentOptions,
     FeatureSetOptions,
 )
-from semitones_engine.options import AnalysisOptions, Options
+from semitones_engine.spec.options import AnalysisOptions, Options
 from semitones_store.jobs import Outcome
 from semitones_worker.runners.context import Context
 

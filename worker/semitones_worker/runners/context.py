@@ -7,10 +7,10 @@ from time import perf_counter
 
 import pyarrow as pa
 
-from semitones_engine.dataset import Dataset
-from semitones_engine.parallel import Progress
+from semitones_engine.runtime.parallel import Progress
+from semitones_engine.spec.summary import Notice
 from semitones_engine.storage import open_dataset
-from semitones_engine.summary import Notice
+from semitones_engine.storage.dataset import Dataset
 from semitones_store.files import Files
 from semitones_store.jobs import Outcome
 from semitones_store.records import DatasetRecord, Document, JobRecord

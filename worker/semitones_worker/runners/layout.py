@@ -2,7 +2,7 @@
 
 from time import perf_counter
 
-from semitones_engine.layout import lay_out
+from semitones_engine.stages.layout import lay_out
 from semitones_engine.tables.cells import cells_table
 from semitones_store.jobs import Outcome
 from semitones_worker.runners.analysis import analyse_job

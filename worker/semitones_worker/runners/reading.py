@@ -1,8 +1,8 @@
 """Jobs that parse what a client uploaded."""
 
-from semitones_engine.read_options import CellTableOptions, ReadOptions
 from semitones_engine.readers import add_cell_table, ingest
-from semitones_engine.summary import DatasetSummary
+from semitones_engine.spec.read_options import CellTableOptions, ReadOptions
+from semitones_engine.spec.summary import DatasetSummary
 from semitones_store.jobs import Outcome
 from semitones_worker.results import write_results
 from semitones_worker.runners.context import Context

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from semitones_engine.errors import OptionError
+from semitones_engine.spec.errors import OptionError
 from semitones_service.problems import NotAcceptableError
 from semitones_service.tables.formats import bed, delimited, gmt, graphml, json, parquet
 from semitones_service.tables.formats.export import Export

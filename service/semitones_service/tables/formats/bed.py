@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semitones_engine.errors import OptionError
-from semitones_engine.summary import PEAKS
+from semitones_engine.spec.errors import OptionError
+from semitones_engine.spec.summary import PEAKS
 from semitones_service.tables.formats.delimited import as_field, as_lines
 from semitones_service.tables.formats.export import Export, scored
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semitones_engine.errors import OptionError
+from semitones_engine.spec.errors import OptionError
 from semitones_service.tables.source import Source
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow.compute as pc
 from matplotlib.figure import Figure
 
-from semitones_engine.arrays import Float64s
-from semitones_engine.errors import OptionError
+from semitones_engine.spec.arrays import Float64s
+from semitones_engine.spec.errors import OptionError
 from semitones_service.views.job_view import JobView
 from semitones_service.views.models import MarkersPlotQuery
 from semitones_service.views.plots.drawing import add_colour_bar, label, new_figure

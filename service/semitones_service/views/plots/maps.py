@@ -10,8 +10,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from semitones_engine.arrays import Float32s, Int32s, Int64s
-from semitones_engine.errors import OptionError
+from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
+from semitones_engine.spec.errors import OptionError
 from semitones_service.views.columns import groups_in
 from semitones_service.views.coordinates import Places, find_places
 from semitones_service.views.job_view import DETECTED, JobView

@@ -4,7 +4,7 @@ import networkx as nx
 import pyarrow.compute as pc
 from matplotlib.figure import Figure
 
-from semitones_engine.errors import OptionError
+from semitones_engine.spec.errors import OptionError
 from semitones_service.views.job_view import JobView
 from semitones_service.views.models import TreePlotQuery
 from semitones_service.views.plots.drawing import label, new_figure

@@ -1,0 +1,1 @@
+"""How the engine uses the machine: threads, the stage cache and progress."""

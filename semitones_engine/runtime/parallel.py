@@ -1,0 +1,119 @@
+"""How the engine uses the machine: serial compiled kernels over fixed blocks on a thread pool.
+
+Block bounds never depend on the number of threads, so neither does any result. Numba's own
+threading is not used: it aborts a forked process, and its sums vary with the thread count.
+"""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from semitones_engine.spec.arrays import Scalar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
+
+Progress = Callable[[str, float], None]
+"""Told the current stage's name and the share of all the work that is done, from 0 to 1."""
+
+_SPILL_BYTES = 2**29
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop. It may reorder sums to use SIMD, but NaN and infinity keep their meaning."""
+    compile_ = numba.njit(  # noqa: TID251
+        nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+    )
+    return cast("Function", compile_(function))
+
+
+@dataclass(frozen=True)
+class _Runtime:
+    threads: int | None = None
+    on_block: Callable[[float], None] | None = None
+    scratch: Path | None = None
+
+
+_runtime: ContextVar[_Runtime | None] = ContextVar("runtime", default=None)
+
+
+@contextmanager
+def runtime(
+    *,
+    threads: int | None = None,
+    on_block: Callable[[float], None] | None = None,
+    scratch: Path | None = None,
+) -> Iterator[None]:
+    """Inside, `run_blocks` uses `threads` and tells `on_block` the share of its blocks done.
+
+    `large_array` spills to the folder `scratch`, by default the system's temporary one.
+    An argument left out keeps the enclosing value; threads default to the usable cores.
+    """
+    outer = _runtime.get() or _Runtime()
+    token = _runtime.set(
+        _Runtime(threads or outer.threads, on_block or outer.on_block, scratch or outer.scratch)
+    )
+    try:
+        # BLAS splits sums by its thread count, so it gets one thread and blocks do the rest.
+        with _native_pools().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _runtime.reset(token)
+
+
+def run_blocks(work: Callable[[int, int], Result], n: int, *, block: int) -> list[Result]:
+    """Call `work(start, stop)` for each block of `range(n)` in parallel; results are in order."""
+    current = _runtime.get() or _Runtime()
+    starts = range(0, n, block)
+    stops = [min(start + block, n) for start in starts]
+    threads = current.threads or _usable_cores()
+    apply = _pool(threads, os.getpid()).map if threads > 1 and len(starts) > 1 else map
+    results = []
+    for result in apply(work, starts, stops):
+        results.append(result)
+        if current.on_block:
+            current.on_block(len(results) / len(starts))
+    return results
+
+
+def large_array(n: int, dtype: type[Scalar]) -> NDArray[Scalar]:
+    """An unset array as long as a matrix has entries. A big one is backed by a nameless file."""
+    n_bytes = n * np.dtype(dtype).itemsize
+    if n_bytes < _SPILL_BYTES:
+        return np.empty(n, dtype)
+    with tempfile.TemporaryFile(dir=(_runtime.get() or _Runtime()).scratch) as file:
+        if hasattr(os, "posix_fallocate"):
+            # A full disk is an OSError here, but a SIGBUS when a mapped page is first written.
+            os.posix_fallocate(file.fileno(), 0, n_bytes)
+        return np.asarray(np.memmap(file, dtype, "w+", shape=n))
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One pool per process: threads do not survive a fork."""
+    return ThreadPoolExecutor(threads, thread_name_prefix=f"semitones-{process}")
+
+
+@cache
+def _native_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, found only once loaded)
+
+    return ThreadpoolController()
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""What can be asked and answered, without the numerics: options, planning, summaries and errors."""

@@ -1,0 +1,101 @@
+"""The graph of nearest neighbours that random walks run on.
+
+Up to `MAX_LANDMARKS` cells it holds them all. Beyond that it holds a sample, the landmarks, and
+each cell hangs on its nearest few. So time is linear in cells, and a walk of a given length
+reaches the same share of a large dataset as of a small one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from semitones_engine.runtime.parallel import kernel
+from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
+from semitones_engine.stages.embedding.kmeans import kmeans_centres
+from semitones_engine.stages.embedding.neighbours import nearest
+from semitones_engine.stages.matrix.lanes import LANES
+from semitones_engine.stages.matrix.products import feature_sums, mean_of_rows
+from semitones_engine.storage.dataset import SparseMatrix
+
+MAX_LANDMARKS = 15_000
+_NEIGHBOURS = 15
+_ANCHORS = 4
+_REGIONS = 64
+
+
+@dataclass(frozen=True)
+class Graph:
+    landmarks: Int64s
+    """The cells that are the graph's nodes."""
+    anchors: Int32s
+    """Cells x their nearest nodes. When every cell is a node, that node alone."""
+    indptr: Int64s
+    targets: Int32s
+    chances: Float32s
+    """Node n steps to `targets[indptr[n]:indptr[n + 1]]` with these chances."""
+
+    def step(self, values: Float32s, times: int = 1) -> Float32s:
+        """For nodes x columns: each node's mean of the values so many random steps away."""
+        steps = SparseMatrix(self.indptr, self.targets, self.chances, len(self.landmarks))
+        # Padded once, the rows pass from product to product without a copy.
+        wide = np.pad(values, ((0, 0), (0, -values.shape[1] % LANES)))
+        for _ in range(times):
+            wide = feature_sums(steps, wide)
+        return wide[:, : values.shape[1]]
+
+    def to_cells(self, values: Float32s) -> Float32s:
+        """From nodes x columns to cells x columns: the mean over each cell's anchors."""
+        return values if len(self.anchors) == len(values) else mean_of_rows(values, self.anchors)
+
+
+def build_graph(points: Float32s, *, seed: int) -> Graph:
+    """Link each node to its nearest, both ways, weighted by their shared neighbours."""
+    if len(points) <= MAX_LANDMARKS:
+        landmarks = np.arange(len(points))
+        anchors = landmarks.astype(np.int32)[:, None]
+    else:
+        landmarks = _sample_landmarks(points, seed)
+        anchors = nearest(points, points[landmarks], _ANCHORS)
+    n = len(landmarks)
+    k = int(np.clip(n // 10, 3, _NEIGHBOURS))
+    neighbours = nearest(points[landmarks], points[landmarks], k)
+    links = sparse.csr_array(
+        (_link_weights(neighbours).ravel(), neighbours.ravel(), np.arange(n + 1) * k), (n, n)
+    )
+    links = links.maximum(links.T)
+    # Staying put is as likely as the strongest link, so that no walk oscillates.
+    links = (links + sparse.diags_array(links.max(axis=1).toarray() + 1e-6)).tocsr()
+    links.sort_indices()
+    chances = links.data / np.repeat(links.sum(axis=1), np.diff(links.indptr))
+    return Graph(
+        landmarks,
+        anchors,
+        links.indptr.astype(np.int64),
+        links.indices.astype(np.int32),
+        chances.astype(np.float32),
+    )
+
+
+def _sample_landmarks(points: Float32s, seed: int) -> Int64s:
+    """Half by chance, half evenly over regions, so that a rare population gets enough nodes."""
+    region = nearest(points, kmeans_centres(points, _REGIONS, seed=seed), 1)[:, 0]
+    odds = 1 / len(points) + 1 / (_REGIONS * np.bincount(region)[region])
+    arrivals = np.random.default_rng(seed).exponential(size=len(points)) / odds
+    return np.sort(np.argpartition(arrivals, MAX_LANDMARKS)[:MAX_LANDMARKS])
+
+
+@kernel
+def _link_weights(neighbours: Int32s) -> Float32s:
+    n, k = neighbours.shape
+    weights = np.zeros((n, k), np.float32)
+    last_seen_by = np.full(n, -1)
+    for node in range(n):
+        last_seen_by[neighbours[node]] = node
+        for i, other in enumerate(neighbours[node]):
+            shared = 0
+            for third in neighbours[other]:
+                shared += last_seen_by[third] == node
+            if other != node:
+                weights[node, i] = shared / (2 * k - shared)
+    return weights

@@ -1,0 +1,153 @@
+"""Products of a sparse matrix with dense ones. The sparse one is never centred or made dense."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from semitones_engine.runtime.parallel import kernel, run_blocks
+from semitones_engine.spec.arrays import Float32s, Floats, Int32s, Int64s
+from semitones_engine.stages.matrix.lanes import LANES, MAX_WIDTH, gather_rows, scatter_row
+from semitones_engine.storage.dataset import SparseMatrix
+
+_TILE_BYTES = 2**19
+"""So much of the dense matrix stays in a core's cache while a block of features visits it."""
+_ENTRIES_PER_VISIT = 32
+_ENTRIES_PER_BLOCK = 50_000
+
+
+def feature_sums(
+    entries: SparseMatrix,
+    dense: Floats,
+    *,
+    features: Int64s | None = None,
+    centred: bool = False,
+    pattern: bool = False,
+) -> Float32s:
+    """X'D, features x columns, for X of cells x `features` and D of cells x columns.
+
+    `centred` takes each column's mean from D first; `pattern` takes each stored value as 1.
+    """
+    chosen = np.arange(entries.n_features) if features is None else features
+    return _by_panel(
+        dense, lambda panel: _gathered(entries, chosen, _padded(panel, centred), pattern)
+    )
+
+
+def cell_sums(entries: SparseMatrix, dense: Floats, *, features: Int64s | None = None) -> Float32s:
+    """XD, cells x columns, for X of cells x `features` and D of features x columns."""
+    chosen = np.arange(entries.n_features) if features is None else features
+    return _by_panel(dense, lambda panel: _scattered(entries, chosen, _padded(panel)))
+
+
+def mean_of_rows(dense: Floats, rows: Int32s) -> Float32s:
+    """`dense[rows].mean(axis=1)` without the array in between."""
+    n, k = rows.shape
+    shares = np.full(n * k, 1 / k, np.float32)
+    picks = SparseMatrix(np.arange(n + 1) * k, np.sort(rows, axis=1).ravel(), shares, len(dense))
+    return feature_sums(picks, dense)
+
+
+def _by_panel(dense: Floats, product: Callable[[Floats], Float32s]) -> Float32s:
+    """The `product` of as many columns at a time as the registers hold, without its padding."""
+    panels = [dense[:, i : i + MAX_WIDTH] for i in range(0, dense.shape[1], MAX_WIDTH)]
+    sums = [product(panel)[:, : panel.shape[1]] for panel in panels]
+    return np.hstack(sums) if len(sums) > 1 else np.ascontiguousarray(sums[0], np.float32)
+
+
+def _aligned_zeros(n_rows: int, n_columns: int) -> Float32s:
+    """Wide enough for `n_columns`, with rows that are whole cache lines."""
+    width = -(-n_columns // LANES) * LANES
+    buffer = np.zeros(n_rows * width + LANES, np.float32)
+    offset = -buffer.ctypes.data // buffer.itemsize % LANES
+    return buffer[offset : offset + n_rows * width].reshape(n_rows, width)
+
+
+def _padded(dense: Floats, centred: bool = False) -> Float32s:
+    """`dense` as aligned rows; copied only if it is not so already."""
+    aligned = dense.ctypes.data % 64 == dense.shape[1] % LANES == 0 and dense.flags.c_contiguous
+    if aligned and dense.dtype == np.float32 and dense.flags.writeable and not centred:
+        return np.asarray(dense, np.float32)
+    padded = _aligned_zeros(*dense.shape)
+    padded[:, : dense.shape[1]] = dense
+    if centred:
+        _centre(padded)
+    return padded
+
+
+def _scattered(entries: SparseMatrix, features: Int64s, rows: Float32s) -> Float32s:
+    out = _aligned_zeros(entries.n_cells, rows.shape[1])
+
+    def scatter(first: int, last: int) -> None:
+        _scatter(entries.indptr, entries.indices, entries.values, features, rows, first, last, out)
+
+    run_blocks(scatter, entries.n_cells, block=_TILE_BYTES // out[0].nbytes)
+    return out
+
+
+def _gathered(entries: SparseMatrix, features: Int64s, rows: Float32s, pattern: bool) -> Float32s:
+    # Each feature visits each tile, so a very sparse matrix gets tiles that are worth the visit.
+    cells_per_entry = len(rows) * entries.n_features // max(len(entries.values), 1)
+    tile = max(_TILE_BYTES // rows[0].nbytes, _ENTRIES_PER_VISIT * cells_per_entry)
+    tile = min(tile, len(rows))
+    out = _aligned_zeros(len(features), rows.shape[1])
+
+    def gather(first: int, last: int) -> None:
+        _gather(
+            entries.indptr, entries.indices, entries.values, features[first:last], rows, tile,
+            pattern, out[first:last],
+        )  # fmt: skip
+
+    block = max(512, _ENTRIES_PER_BLOCK * entries.n_features // max(len(entries.values), 1))
+    run_blocks(gather, len(features), block=block)
+    return out
+
+
+@kernel
+def _centre(rows: Float32s) -> None:
+    means = np.zeros(rows.shape[1])
+    for row in rows:
+        for column in range(len(row)):
+            means[column] += row[column]
+    means /= len(rows)
+    for row in rows:
+        for column in range(len(row)):
+            row[column] -= means[column]
+
+
+@kernel
+def _gather(
+    indptr: Int64s,
+    indices: Int32s,
+    values: Float32s,
+    features: Int64s,
+    rows: Float32s,
+    tile: int,
+    pattern: bool,
+    sums: Float32s,
+) -> None:
+    ones = np.ones(tile * pattern, np.float32)
+    cursors = indptr[features]
+    for tile_end in range(tile, len(rows) + tile, tile):
+        for i, feature in enumerate(features):
+            rest = slice(cursors[i], indptr[feature + 1])
+            if pattern:
+                cursors[i] += gather_rows(indices[rest], ones, rows, sums[i], tile_end)
+            else:
+                cursors[i] += gather_rows(indices[rest], values[rest], rows, sums[i], tile_end)
+
+
+@kernel
+def _scatter(
+    indptr: Int64s,
+    indices: Int32s,
+    values: Float32s,
+    features: Int64s,
+    rows: Float32s,
+    first: int,
+    last: int,
+    out: Float32s,
+) -> None:
+    for i, feature in enumerate(features):
+        begin, end = indptr[feature], indptr[feature + 1]
+        begin += np.searchsorted(indices[begin:end], first)
+        scatter_row(indices[begin:end], values[begin:end], out, rows[i], last)

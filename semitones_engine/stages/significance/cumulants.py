@@ -1,0 +1,94 @@
+"""Cumulant generating functions of similarities, tabulated once so that a lookup replaces a sum.
+
+For values r scaled into [-1, 1], K(u) = log mean exp(u r). A table holds K and three derivatives at
+`NODES`, whose spacing grows with |u|.
+"""
+
+import numpy as np
+
+from semitones_engine.runtime.parallel import kernel
+from semitones_engine.spec.arrays import Float32s, Float64s, Int64s
+
+HALF = 128
+"""Nodes on each side of 0."""
+OFFSET = np.float32(2)
+SHIFT = 20
+FIRST_BITS = int(OFFSET.view(np.int32))
+"""|u| + OFFSET at a node is a float32 whose last SHIFT bits are 0, so its bits are its index."""
+_POSITIVE = (FIRST_BITS + (np.arange(HALF + 1, dtype=np.int32) << SHIFT)).view(np.float32) - OFFSET
+NODES = np.concatenate([-_POSITIVE[:0:-1], _POSITIVE]).astype(np.float64)
+
+_FINE_BINS = 1024
+_WIDEST_ATOM = _FINE_BINS // 16
+_NEGLIGIBLE = -36
+
+
+@kernel
+def tabulate(values: Float32s, stratum: Int64s, tables: Float64s, variances: Float64s) -> None:
+    """For one reference, fill strata x nodes x (K, K', K'', K''') and each stratum's variance.
+
+    `values` have mean 0 in every stratum.
+    """
+    low, high = np.zeros(len(tables)), np.zeros(len(tables))
+    variances[:] = 0
+    for cell, value in enumerate(values):
+        h = stratum[cell]
+        low[h], high[h] = min(low[h], value), max(high[h], value)
+        variances[h] += np.float64(value) ** 2
+    per_unit = (_FINE_BINS - 1) / np.maximum(high - low, 1e-300)
+    counts, sums = np.zeros((len(tables), _FINE_BINS)), np.zeros((len(tables), _FINE_BINS))
+    for cell, value in enumerate(values):
+        h = stratum[cell]
+        bin_ = np.uint64((value - low[h]) * per_unit[h] + 0.5)
+        counts[h, bin_] += 1
+        sums[h, bin_] += value
+    for h in range(len(tables)):
+        variances[h] /= counts[h].sum()
+        atoms, chances = _atoms(counts[h], sums[h])
+        _fill(atoms, chances, tables[h])
+
+
+@kernel
+def _atoms(counts: Float64s, sums: Float64s) -> tuple[Float64s, Float64s]:
+    """Merge a histogram into a few dozen weighted values, the finest at both ends.
+
+    The ends decide the tails: a null that stopped short of the real values would make them look
+    impossible.
+    """
+    n = counts.sum()
+    members, totals = np.zeros(len(counts)), np.zeros(len(counts))
+    atom, first_bin, below = 0, 0, 0.0
+    for bin_, count in enumerate(counts):
+        if not count:
+            continue
+        grown = members[atom] + count
+        too_large = grown > min(below, n - below - grown) or bin_ - first_bin >= _WIDEST_ATOM
+        if members[atom] and too_large:
+            atom, first_bin, below = atom + 1, bin_, below + members[atom]
+        members[atom] += count
+        totals[atom] += sums[bin_]
+    return totals[: atom + 1] / members[: atom + 1] - sums.sum() / n, members[: atom + 1] / n
+
+
+@kernel
+def _fill(atoms: Float64s, chances: Float64s, table: Float64s) -> None:
+    for node, u in enumerate(NODES):
+        # Measured from the atom that dominates, nothing overflows and little cancels.
+        end = atoms[0] if u < 0 else atoms[-1]
+        total = first = second = third = 0.0
+        for i in range(len(atoms)):
+            gap = atoms[i] - end
+            if u * gap > _NEGLIGIBLE:
+                tilted = chances[i] * np.exp(u * gap)
+                total += tilted
+                first += tilted * gap
+                second += tilted * gap**2
+                third += tilted * gap**3
+        first, second, third = first / total, second / total, third / total
+        table[node, 0] = u * end + np.log(total)
+        table[node, 1] = end + first
+        table[node, 2] = second - first**2
+        table[node, 3] = third - 3 * first * second + 2 * first**3
+    table[HALF, :2] = 0
+    # The outermost nodes serve all u beyond them, where K is a straight line.
+    table[0, 2:] = table[-1, 2:] = 0

@@ -1,0 +1,88 @@
+"""What the calibrated test holds fixed: depth and the covariates.
+
+Cells are shuffled only within strata of like depth and equal categories, so a feature may differ
+between strata in mean, in spread or in anything else. Trends within strata are regressed out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from semitones_engine.spec.arrays import Float64s, Floats, Int64s
+from semitones_engine.spec.planning import require_groups
+from semitones_engine.stages.embedding.kmeans import group_sums
+
+_DEPTH_STRATA = 4
+_MIN_STRATUM = 100
+_MAX_STRATA = 64
+"""Depth splits categories no further than this, as the test's time grows with the strata."""
+
+
+@dataclass(frozen=True)
+class Design:
+    stratum: Int64s
+    """Each cell's stratum, numbered from 0 with none empty."""
+    trends: Float64s
+    """Cells x orthonormal regressors, each with mean 0 in every stratum."""
+
+    @property
+    def n_strata(self) -> int:
+        return int(self.stratum.max()) + 1
+
+    def residuals(self, values: Floats) -> Float64s:
+        """Cells x columns, less their strata's means and the trends."""
+        centred = _centred(np.asarray(values, np.float64), self.stratum)
+        centred -= self.trends @ (self.trends.T @ centred)
+        return centred
+
+
+def design_for(
+    n_cells: int,
+    *,
+    depth: Float64s | None = None,
+    categories: Sequence[Int64s] = (),
+    numbers: Sequence[Float64s] = (),
+) -> Design:
+    """With no arguments, all cells are exchangeable. Those that lack a number form a stratum."""
+    stratum = np.zeros(n_cells, np.int64)
+    for category in (*categories, *(~np.isfinite(column) for column in numbers)):
+        stratum = _crossed(stratum, category.astype(np.int64))
+        require_groups(stratum.max() + 1, "`testing.covariates`")
+    regressors = [np.where(np.isfinite(column), column, 0) for column in numbers]
+    if depth is not None:
+        log_depth = np.log(depth) - np.log(depth).mean()
+        regressors += [log_depth, log_depth**2]
+        stratum = _crossed(stratum, _depth_bins(depth, stratum))
+    return Design(stratum, _orthonormal(regressors, stratum))
+
+
+def _crossed(first: Int64s, second: Int64s) -> Int64s:
+    pairs = first * (second.max() + 1) + second
+    return np.asarray((np.cumsum(np.bincount(pairs) > 0) - 1)[pairs])
+
+
+def _depth_bins(depth: Float64s, category: Int64s) -> Int64s:
+    """Quantiles of depth within each category. Cells of equal depth stay together."""
+    most = np.clip(_MAX_STRATA // (category.max() + 1), 1, _DEPTH_STRATA)
+    bins = np.zeros(len(depth), np.int64)
+    for members in np.split(np.argsort(category), np.cumsum(np.bincount(category))[:-1]):
+        n_bins = np.clip(len(members) // _MIN_STRATUM, 1, most)
+        edges = np.quantile(depth[members], np.arange(1, n_bins) / n_bins)
+        bins[members] = np.searchsorted(edges, depth[members])
+    return bins
+
+
+def _centred(values: Float64s, stratum: Int64s) -> Float64s:
+    sums, sizes = group_sums(values, stratum, stratum.max() + 1)
+    return np.asarray(values - (sums / sizes[:, None])[stratum])
+
+
+def _orthonormal(regressors: list[Float64s], stratum: Int64s) -> Float64s:
+    """A basis of the regressors' variation within strata, without what repeats or is constant."""
+    if not regressors:
+        return np.empty((len(stratum), 0))
+    values = np.column_stack(regressors)
+    values /= np.maximum(np.abs(values).max(axis=0), 1e-12)
+    axes, lengths, _ = np.linalg.svd(_centred(values, stratum), full_matrices=False)
+    return np.asarray(axes[:, lengths > 1e-9 * np.sqrt(len(values))])
