@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from semitones_engine.spec.errors import DataError, OptionError
+from semitones_engine.spec.matrices import default_matrix
 from semitones_engine.spec.options import (
     MAX_REFERENCES,
     AnalysisOptions,
@@ -29,7 +30,7 @@ from semitones_engine.spec.summary import (
     MatrixSummary,
 )
 
-__all__ = ["best_matrix", "find", "inherit", "plan"]
+__all__ = ["find", "inherit", "plan"]
 
 COMPUTED = "computed"
 MIN_CELLS = 10
@@ -72,26 +73,6 @@ def plan(options: AnalysisOptions, summary: DatasetSummary, *, until: Stage) -> 
         covariates.append(embedding.batch)
     planned["testing"] = options.testing.model_copy(update={"covariates": covariates})
     return options.model_copy(update=planned)
-
-
-def best_matrix(matrices: Sequence[MatrixSummary]) -> MatrixSummary:
-    """The matrix that `auto` takes: unscaled, with all the features, and counts if possible."""
-
-    def merit(matrix: MatrixSummary) -> tuple[bool | int, ...]:
-        # A layer such as `unspliced` holds counts, but only a part of them.
-        whole = not matrix.name.startswith("layers/") or any(
-            word in matrix.name.lower() for word in ("count", "raw", "umi")
-        )
-        return (
-            matrix.n_entries > 0,
-            matrix.values != "scaled",
-            whole,
-            matrix.n_features,
-            matrix.values == "counts",
-            matrix.name == "X",
-        )
-
-    return max(matrices, key=merit)
 
 
 def find(name: str, among: Sequence[Named], what: str) -> Named:
@@ -149,7 +130,7 @@ def _matrix(options: MatrixOptions, summary: DatasetSummary) -> MatrixOptions:
     feature_type = options.feature_type
     if options.source == "auto":
         holding = [m for m in summary.matrices if feature_type in m.feature_types]
-        matrix = best_matrix(holding or summary.matrices)
+        matrix = default_matrix(holding or summary.matrices)
     else:
         matrix = find(options.source, summary.matrices, "matrix")
     types = matrix.feature_types

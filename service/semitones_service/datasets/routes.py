@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from semitones_engine.spec import planning
 from semitones_engine.spec.errors import LimitError
+from semitones_engine.spec.matrices import best_matrix
 from semitones_engine.spec.read_options import CellTableOptions, ReadOptions
 from semitones_engine.storage import open_dataset
 from semitones_service.datasets import intake
@@ -151,7 +152,7 @@ def get_features(
     """The features' ids, names and types."""
     dataset = open_dataset(store.files.arrays(datasets.find_ready(store, owner, dataset_id)))
     matrices = dataset.summary.matrices
-    matrix = planning.find(query.matrix or planning.best_matrix(matrices).name, matrices, "matrix")
+    matrix = planning.find(query.matrix or best_matrix(matrices).name, matrices, "matrix")
     features = dataset.matrices[matrix.name].features
     return table_response(Source("features", features), query, request)
 
