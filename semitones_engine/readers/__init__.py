@@ -1,13 +1,13 @@
 """From the files that people have to a stored dataset.
 
-    files -> members -> the chosen matrix -> its reader -> Source -> dataset folder
+    files -> files -> the chosen matrix -> its reader -> Source -> dataset folder
 
 Each format's reader only says what the file holds, as a `Source`. Everything that makes datasets
 alike (unique names, column types, sorted entries, the summary) is done once, after that.
 """
 
-from semitones_engine.readers.cell_tables import add_cell_table
+from semitones_engine.readers.cell_tables.adding import add_cell_table
 from semitones_engine.readers.ingestion import from_anndata, ingest, read
-from semitones_engine.readers.matrix_market import warm_up
+from semitones_engine.readers.mtx.entries import warm_up
 
 __all__ = ["add_cell_table", "from_anndata", "ingest", "read", "warm_up"]

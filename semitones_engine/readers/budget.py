@@ -18,7 +18,7 @@ class Budget:
     scratch: Path
     """A folder for temporary files, on the disk that the dataset goes to."""
     upload_bytes: int
-    members: int = 0
+    n_files: int = 0
     expanded: int = 0
     declared: int = 0
     held: Counter[str] = field(default_factory=Counter)
@@ -49,9 +49,9 @@ class Budget:
                 "or have the limit `max_expansion` raised.",
             )
 
-    def count_member(self) -> None:
-        self.members += 1
-        self.check("max_members", self.members, "or more files")
+    def count_file(self) -> None:
+        self.n_files += 1
+        self.check("max_members", self.n_files, "or more files")
 
     def count_expanded(self, name: str, size: int) -> None:
         """Count decompressed bytes. The total is what stops compression inside compression."""

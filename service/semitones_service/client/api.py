@@ -1,6 +1,5 @@
 """Calls to the API. Whatever goes wrong becomes a `ClientError` with the server's message."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,16 +8,13 @@ from typing import Any
 import httpx
 
 from semitones_engine.spec.errors import SemitonesError
+from semitones_engine.spec.skipped_files import is_wanted
 
 Document = dict[str, Any]
 OnProgress = Callable[[str, float], None]
 """Told what is being done, and the share that is done."""
 
 _UNFINISHED = ("processing", "queued", "running")
-_BULK = re.compile(
-    r"(\.(bam|bai|cram|cloupe|bus|tbi|tiff?|btf|f(ast)?q)|fragments\.tsv|molecule_info\.h5)(\.gz)?$"
-)
-"""Large files that lie beside a matrix in a 10x folder, and are of no use to the service."""
 
 
 class ClientError(SemitonesError):
@@ -119,7 +115,7 @@ class Client:
 
 
 def _files_in(folder: Path) -> dict[str, Path]:
-    paths = (p for p in sorted(folder.rglob("*")) if p.is_file() and not _BULK.search(p.name))
-    if named := {path.relative_to(folder).as_posix(): path for path in paths}:
+    paths = {p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*")) if p.is_file()}
+    if named := {name: path for name, path in paths.items() if is_wanted(name)}:
         return named
     raise ClientError("no_files", f"The folder {folder} holds no matrix files.")

@@ -1,7 +1,10 @@
+import json
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
+
+from semitones_engine.spec.skipped_files import SKIPPED_FILES
 
 router = APIRouter(include_in_schema=False)
 
@@ -22,6 +25,12 @@ _HEADERS = {
 @router.get("/")
 async def get_page(request: Request) -> Response:
     return await get_page_file("index.html", request)
+
+
+@router.get("/page/skipped-files.js")
+async def get_skipped_files() -> Response:
+    module = f'export const SKIPPED = new RegExp({json.dumps(SKIPPED_FILES)}, "i");'
+    return Response(module, media_type="text/javascript", headers=_HEADERS)
 
 
 @router.get("/page/{path:path}")

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from semitones_engine.readers import members
+from semitones_engine.readers.files.input_file import Stream
 from tests.engine.readers import writers
 from tests.engine.readers.writers import dense, feature_column, load, notices, refusal
 
@@ -32,9 +32,9 @@ def test_numbers_are_read_as_python_reads_them(numbers, form, gap, end):
 @pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
 def test_lines_may_straddle_blocks(monkeypatch, block, end):
     counts = writers.made_up(30, 20).counts
-    blocks = members.Stream.blocks
+    blocks = Stream.blocks
     monkeypatch.setattr(
-        members.Stream,
+        Stream,
         "blocks",
         lambda *arguments: (
             data[start : start + block]

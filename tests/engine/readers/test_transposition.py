@@ -10,10 +10,9 @@ from semitones_engine.readers import (
     array_entries,
     from_anndata,
     ingest,
-    members,
-    transposition,
-    values,
 )
+from semitones_engine.readers.files.input_file import Stream
+from semitones_engine.readers.storing import transposition, values
 from semitones_engine.spec.read_options import ReadLimits, ReadOptions
 from tests.engine.readers import writers
 from tests.engine.readers.writers import annotated, dense, h5ad
@@ -58,7 +57,7 @@ def test_any_order_and_any_step_give_the_summed_matrix(shape, sizes, form, seed)
 def test_memory_does_not_grow_with_the_entries(form, monkeypatch, tmp_path):
     work_in_steps(monkeypatch, 1 << 12, 1 << 13, 1 << 13)
     monkeypatch.setattr(values, "STEP", 1 << 12)
-    monkeypatch.setattr(members.Stream, "blocks", small_blocks)
+    monkeypatch.setattr(Stream, "blocks", small_blocks)
     sample = writers.made_up(1000, 500)
     path = tmp_path / "upload"
     path.write_bytes(FORMS[form](sample))

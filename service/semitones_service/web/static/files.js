@@ -1,9 +1,7 @@
 // The files that a person chose or dropped, as `[path, file]` pairs.
 
 import { button, el } from "./dom.js";
-
-// Large files that lie beside a matrix in a 10x folder, and that the service would ignore.
-const BULK = /\.(bam|bai|cram|cloupe|tbi|tiff?|btf)$|\.f(ast)?q(\.gz)?$|fragments\.tsv\.gz$|molecule_info\.h5$/i;
+import { SKIPPED } from "./skipped-files.js";
 
 export function chooser(text, properties, onFiles, look) {
   const input = el("input", { type: "file", hidden: true, ...properties });
@@ -29,7 +27,7 @@ export function packed(files) {
   const name = files[0][0].split("/")[0].slice(0, 200);
   if (files.length === 1) return { name, body: files[0][1] };
   const body = new FormData();
-  for (const [path, file] of files) if (!BULK.test(path)) body.append("files", file, path);
+  for (const [path, file] of files) if (!SKIPPED.test(path)) body.append("files", file, path);
   return { name, body };
 }
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from semitones_engine.readers.annotated.stored import named_features
 from semitones_engine.readers.annotations import fits_embedding, leave_out
 from semitones_engine.readers.array_entries import compressed_entries, dense_entries
-from semitones_engine.readers.h5ad import named_features
 from semitones_engine.readers.names import FEATURE_COLUMNS, plain
 from semitones_engine.readers.source import Entries, Features, Notices, Source, SourceMatrix
 

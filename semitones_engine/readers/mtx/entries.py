@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.members import BLOCK, Member, Stream
-from semitones_engine.readers.mtx_lines import OUTSIDE, parse_lines
+from semitones_engine.readers.files.input_file import BLOCK, InputFile, Stream
+from semitones_engine.readers.mtx.lines import OUTSIDE, parse_lines
 from semitones_engine.readers.overlap import map_ahead
 from semitones_engine.readers.source import Entries
 from semitones_engine.spec.arrays import Float32s, Int32s
@@ -47,8 +47,8 @@ class _Parsed(NamedTuple):
     faulty_line: bytes
 
 
-def read_header(member: Member, budget: Budget) -> Header:
-    with member.open(budget) as stream:
+def read_header(file: InputFile, budget: Budget) -> Header:
+    with file.open(budget) as stream:
         text = stream.read(MAX_HEADER)
     lines = (
         (number, line[1].strip(), line.end())
@@ -59,17 +59,17 @@ def read_header(member: Member, budget: Budget) -> Header:
     banner = BANNER.search(first.lower())
     if not banner or (banner[1] == b"array" and (banner[2] == b"pattern" or b"symm" in banner[0])):
         raise _malformed(
-            member,
+            file,
             f"it begins with {_shown(first)}, and only `matrix coordinate` or `matrix array` "
             "files of `integer`, `real` or `pattern` values, in `general` form, are read",
         )
     dense, symmetric = banner[1] == b"array", banner[3] == b"symmetric"
     number, line, end = next((item for item in lines if item[1][:1] != b"%"), (0, b"", 0))
     if not re.fullmatch(rb"\d{1,30}(\s+\d{1,30}){%d}" % (1 if dense else 2), line):
-        raise _malformed(member, f"{_shown(line)} stands where the matrix's size should")
+        raise _malformed(file, f"{_shown(line)} stands where the matrix's size should")
     n_rows, n_columns, *stated = map(int, line.split())
     if symmetric and n_rows != n_columns:
-        raise _malformed(member, "it is `symmetric` but not square")
+        raise _malformed(file, "it is `symmetric` but not square")
     n_entries = n_rows * n_columns if dense else stated[0]
     budget.count_declared(n_entries * len(b"0\n" if dense else b"1 1\n"))
     has_values = banner[2] != b"pattern"
@@ -79,19 +79,19 @@ def read_header(member: Member, budget: Budget) -> Header:
 
 
 def read_entries(
-    member: Member, header: Header, budget: Budget, *, cells_as_rows: bool
+    file: InputFile, header: Header, budget: Budget, *, cells_as_rows: bool
 ) -> Iterator[Entries]:
     n_entries, n_lines = 0, header.n_lines
-    with member.open(budget) as stream:
+    with file.open(budget) as stream:
         stream.seek(header.size)
-        for parsed in map_ahead(partial(_parse_block, header), _whole_lines(member, stream)):
+        for parsed in map_ahead(partial(_parse_block, header), _whole_lines(file, stream)):
             n_lines += parsed.n_lines
             if parsed.fault:
-                raise _fault(member, header, parsed, n_lines + 1)
+                raise _fault(file, header, parsed, n_lines + 1)
             rows, columns, values = parsed[:3]
             first, n_entries = n_entries, n_entries + len(values)
             if n_entries > header.n_entries:
-                raise _malformed(member, f"it declares {header.n_entries:,} entries and has more")
+                raise _malformed(file, f"it declares {header.n_entries:,} entries and has more")
             if not header.n_indices:
                 places = np.flatnonzero(values)
                 columns, rows = np.array(np.divmod(first + places, header.n_rows), np.int32)
@@ -107,7 +107,7 @@ def read_entries(
     if n_entries < header.n_entries:
         raise DataError(
             "truncated_matrix",
-            f"{member.name!r} is cut short: it declares {header.n_entries:,} entries and has "
+            f"{file.name!r} is cut short: it declares {header.n_entries:,} entries and has "
             f"{n_entries:,}. Download or write it again.",
         )
 
@@ -117,7 +117,7 @@ def warm_up() -> None:
     _parse_block(Header(1, 1, 1, 2, True, False, 0, 0), memoryview(b"1 1 1\n"))
 
 
-def _whole_lines(member: Member, stream: Stream) -> Iterator[memoryview]:
+def _whole_lines(file: InputFile, stream: Stream) -> Iterator[memoryview]:
     """Blocks that end with a line end, which is what keeps the kernel within bounds."""
     rest = b""
     for block in stream.blocks():
@@ -125,7 +125,7 @@ def _whole_lines(member: Member, stream: Stream) -> Iterator[memoryview]:
         end = (text.rfind(b"\n") + 1) or (text.rfind(b"\r") + 1)
         rest = text[end:]
         if len(rest) > BLOCK:
-            raise _malformed(member, f"a line is longer than {BLOCK:,} bytes")
+            raise _malformed(file, f"a line is longer than {BLOCK:,} bytes")
         yield memoryview(text)[:end]
     yield memoryview(rest + b"\n")
 
@@ -143,19 +143,19 @@ def _parse_block(header: Header, text: memoryview) -> _Parsed:
     return _Parsed(rows[:count], columns[:count], values[:count], n_lines, fault, line)
 
 
-def _fault(member: Member, header: Header, parsed: _Parsed, line_number: int) -> DataError:
+def _fault(file: InputFile, header: Header, parsed: _Parsed, line_number: int) -> DataError:
     place = f"line {line_number:,} is {_shown(parsed.faulty_line)}"
     if parsed.fault == OUTSIDE:
         size = f"{header.n_rows:,} x {header.n_columns:,}"
-        return _malformed(member, f"{place}, outside the declared {size} (indices start at 1)")
+        return _malformed(file, f"{place}, outside the declared {size} (indices start at 1)")
     fields = ["row", "column"][: header.n_indices] + ["value"] * header.has_values
-    return _malformed(member, f"{place}, and should be `{' '.join(fields)}` in plain numbers")
+    return _malformed(file, f"{place}, and should be `{' '.join(fields)}` in plain numbers")
 
 
-def _malformed(member: Member, cause: str) -> DataError:
+def _malformed(file: InputFile, cause: str) -> DataError:
     return DataError(
         "malformed_matrix",
-        f"{member.name!r} cannot be read as Matrix Market: {cause}. Download or write it again.",
+        f"{file.name!r} cannot be read as Matrix Market: {cause}. Download or write it again.",
     )
 
 

@@ -1,6 +1,5 @@
 """Opens untrusted HDF5 files, and reads their arrays within the budget."""
 
-import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,37 +13,19 @@ from numpy.typing import NDArray
 
 from semitones_engine.readers.array_entries import compressed_entries, dense_entries
 from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.hdf5_guards import (
+from semitones_engine.readers.files.damage import reporting_damage
+from semitones_engine.readers.files.input_file import InputFile
+from semitones_engine.readers.hdf5.guards import (
     HeapCheckingFile,
     check_plain_type,
     check_self_contained,
 )
-from semitones_engine.readers.members import Member, damaged
 from semitones_engine.readers.source import Entries
 
 ENTRY_BYTES = 8
 DENSE_SLACK = 50
 """A real dense matrix is mostly zeros, and may expand this many times more than other data."""
 STRINGS_AT_ONCE = 8192
-SYSTEM_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.EACCES, errno.ENOENT)
-DAMAGE = (
-    *(OSError, RuntimeError, LookupError, ValueError, TypeError, AttributeError, OverflowError),
-    pa.ArrowException,
-)
-"""h5py has no error of its own: what it raises depends on which part of a file is broken."""
-
-
-@contextmanager
-def reporting_damage(name: str) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:  # Arrow's is also one of its own errors.
-        raise
-    except DAMAGE as error:
-        if isinstance(error, OSError) and error.errno in SYSTEM_FAULTS:
-            raise
-        telling = error.args and not isinstance(error, TypeError | AttributeError | IndexError)
-        raise damaged(name, error.args[-1] if telling else "a part has the wrong form") from error
 
 
 def layout_of(root: h5py.File) -> str:
@@ -67,11 +48,6 @@ def tenx_groups(root: h5py.File) -> list[str]:
         for name in root
         if isinstance(root[name], h5py.Group) and {"barcodes", "indptr"} <= set(root[name])
     ]
-
-
-def holds_matrix(member: Member, budget: Budget) -> bool:
-    with open_hdf5(member, budget) as file, reporting_damage(member.name):
-        return layout_of(file.root) in ("h5ad", "10x")
 
 
 @dataclass(frozen=True)
@@ -137,11 +113,11 @@ class Hdf5:
 
 
 @contextmanager
-def open_hdf5(member: Member, budget: Budget) -> Iterator[Hdf5]:
-    with HeapCheckingFile(member.plain_path(budget)) as raw:
-        with reporting_damage(member.name):
+def open_hdf5(file: InputFile, budget: Budget) -> Iterator[Hdf5]:
+    with HeapCheckingFile(file.plain_path(budget)) as raw:
+        with reporting_damage(file.name):
             root = h5py.File(raw)
         with root:
-            with reporting_damage(member.name):
-                check_self_contained(member.name, root, raw.size, budget)
-            yield Hdf5(member.name, root, raw.size, budget)
+            with reporting_damage(file.name):
+                check_self_contained(file.name, root, raw.size, budget)
+            yield Hdf5(file.name, root, raw.size, budget)

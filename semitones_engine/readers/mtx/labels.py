@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from semitones_engine.readers import names
 from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.members import Member
+from semitones_engine.readers.files.input_file import InputFile
 from semitones_engine.readers.source import Features
-from semitones_engine.readers.text_columns import typed_columns
-from semitones_engine.readers.text_tables import MAX_TITLE_ROWS, Grid, read_grid
+from semitones_engine.readers.text.columns import typed_columns
+from semitones_engine.readers.text.grid import MAX_TITLE_ROWS, Grid, read_grid
 from semitones_engine.spec.summary import PEAKS
 
 HEADING = re.compile(
@@ -45,19 +45,19 @@ class LabelFile:
         return headings, columns
 
 
-def read_labels(member: Member, budget: Budget) -> LabelFile:
-    grid = read_grid(member, budget)
+def read_labels(file: InputFile, budget: Budget) -> LabelFile:
+    grid = read_grid(file, budget)
     for number in range(min(len(grid), MAX_TITLE_ROWS + 1)):
         if _starts_with_headings(headed := grid.from_row(number)):
-            return LabelFile(member.name, headed, (len(headed) - 1,))
+            return LabelFile(file.name, headed, (len(headed) - 1,))
         if all(grid.row(number)):  # Only rows with gaps can be titles.
             break
     stock = bool(STOCK_HEADING.fullmatch(names.plain(grid.row(0)[0])))
     odd = _first_stands_out(grid.columns[0])
     n = len(grid)
     if stock and odd:
-        return LabelFile(member.name, grid, (n - 1,))
-    return LabelFile(member.name, grid, (n, n - 1) if stock or odd else (n,))
+        return LabelFile(file.name, grid, (n - 1,))
+    return LabelFile(file.name, grid, (n, n - 1) if stock or odd else (n,))
 
 
 def cell_labels(file: LabelFile, count: int) -> tuple[pa.Array, dict[str, pa.Array]]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from semitones_engine.readers.names import find_column, matches, plain
 from semitones_engine.readers.source import Notices, listing
-from semitones_engine.readers.text_columns import MISSING_NUMBER, number_pattern
+from semitones_engine.readers.text.columns import MISSING_NUMBER, number_pattern
 from semitones_engine.spec.arrays import Float64s
 from semitones_engine.spec.errors import DataError, OptionError
 from semitones_engine.spec.read_options import CellTableOptions

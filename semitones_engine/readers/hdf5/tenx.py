@@ -1,6 +1,6 @@
 """Cell Ranger's HDF5 matrices: one group per genome before version 3, and one in all since."""
 
-from semitones_engine.readers.hdf5 import Hdf5, tenx_groups
+from semitones_engine.readers.hdf5.file import Hdf5, tenx_groups
 from semitones_engine.readers.names import unknown_genome
 from semitones_engine.readers.source import Features, Source, SourceMatrix, listing
 from semitones_engine.spec.errors import DataError

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from semitones_engine.readers.annotations import fits_embedding, leave_out
-from semitones_engine.readers.hdf5 import Hdf5
-from semitones_engine.readers.hdf5_guards import attribute
+from semitones_engine.readers.hdf5.file import Hdf5
+from semitones_engine.readers.hdf5.guards import attribute
 from semitones_engine.readers.names import FEATURE_COLUMNS, numbered, plain
 from semitones_engine.readers.source import Entries, Features, Notices, Source, SourceMatrix
 from semitones_engine.spec.errors import DataError
@@ -194,5 +194,4 @@ def _text(value: Any) -> str:
     """Writers in R store a text attribute as an array of one, or as bytes."""
     if isinstance(value, np.ndarray):
         value = value.item()
-    data = value if isinstance(value, bytes) else str(value).encode(errors="replace")
-    return data.decode(errors="replace")
+    return value.decode() if isinstance(value, bytes) else str(value)

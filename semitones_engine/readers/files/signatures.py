@@ -8,24 +8,24 @@ from semitones_engine.spec.errors import DataError
 HEAD = 4096
 
 Content = Literal[
-    "mtx", "hdf5", "tar", "zip", "parquet", "text", "empty", "binary",
+    "mtx", "hdf5", "tar", "zip", "parquet", "text", "empty",
     "r", "html", "excel", "compressed", "pointer",
 ]  # fmt: skip
 
-_BOM = rb"(\xef\xbb\xbf)?\s*"
-SIGNATURES: dict[Content, bytes] = {
-    "empty": _BOM + rb"\Z",
+BINARY_SIGNATURES: dict[Content, bytes] = {
     "tar": rb".{257}ustar[\0 ]",
-    "mtx": _BOM + rb"(?i:%+ ?MatrixMarket)",
     "hdf5": rb"(.{512}|.{1024}|.{2048})?\x89HDF\r\n\x1a\n",
     "excel": rb"PK\x03\x04.{26}(\[Content_Types\]\.xml|_rels/|docProps/|xl/)|\xd0\xcf\x11\xe0",
     "zip": rb"PK(\x03\x04|\x05\x06)",
     "parquet": rb"PAR1[\0-\x1f]",
     "r": rb"RD[XAB][23]\n|X\n\0\0\0[\2\3]|A\n[23]\n\d{6}\n",
-    "html": _BOM + rb"(?i:<(!doctype|html|head|body|\?xml|!--))",
     "compressed": rb"BZh[1-9]1AY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a",
-    "pointer": rb"version https://git-lfs",
-    "text": rb"[^\0]*\Z",
+}
+TEXT_SIGNATURES: dict[Content, str] = {
+    "empty": r"\Z",
+    "mtx": r"(?i)%+ ?MatrixMarket",
+    "html": r"(?i)<(!doctype|html|head|body|\?xml|!--)",
+    "pointer": r"version https://git-lfs",
 }
 
 FROM_R = (
@@ -61,13 +61,16 @@ REMEDIES = {
     "empty": ("empty", ACCEPTED),
     "tar": ("an archive nested too deeply in archives", "Unpack it first"),
     "zip": ("an archive nested too deeply in archives", "Unpack it first"),
-    "binary": ("in no format that is known here", ACCEPTED),
 }
 
 
 def recognise(head: bytes) -> Content:
-    found = (content for content, start in SIGNATURES.items() if re.match(start, head, re.DOTALL))
-    return next(found, "binary")
+    """A file without a signature is taken for text, and its reader tells if it is not."""
+    for content, signature in BINARY_SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            return content
+    text = head.decode("utf-8-sig", errors="replace").lstrip()
+    return next((name for name, start in TEXT_SIGNATURES.items() if re.match(start, text)), "text")
 
 
 def unsupported(name: str, content: str) -> DataError:

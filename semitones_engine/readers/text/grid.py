@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.members import Member
-from semitones_engine.readers.signatures import REMEDIES
+from semitones_engine.readers.files.input_file import InputFile
+from semitones_engine.readers.files.signatures import REMEDIES
 from semitones_engine.spec.errors import DataError
 
 SAMPLED_LINES = 100
@@ -41,18 +41,18 @@ class Grid:
         return Grid([column[number:] for column in self.columns], self.delimiter)
 
 
-def read_grid(member: Member, budget: Budget) -> Grid:
+def read_grid(file: InputFile, budget: Budget) -> Grid:
     """Blank rows and columns, space around fields, and notes above the table are dropped."""
-    text = _read_text(member, budget)
+    text = _read_text(file, budget)
     lines = list(islice((m for m in LINE.finditer(text) if m[0].strip()), SAMPLED_LINES))
     if not lines:
-        raise unreadable(member, "it is empty")
+        raise unreadable(file, "it is empty")
     if any(len(line[0]) > MAX_LINE for line in lines):
-        raise unreadable(member, f"a line is longer than {MAX_LINE:,} characters")
+        raise unreadable(file, f"a line is longer than {MAX_LINE:,} characters")
     delimiter, rows = _split([line[0] for line in lines])
     width = _usual_width(rows)
     if width > MAX_COLUMNS:
-        raise unreadable(member, f"it has more than {MAX_COLUMNS:,} columns")
+        raise unreadable(file, f"it has more than {MAX_COLUMNS:,} columns")
     first = next((n for n, row in enumerate(rows) if len(row) == width and not _is_note(row)), 0)
     above = rows[first - 1] if first else []
     start, lead = lines[first].start(), ""
@@ -60,41 +60,37 @@ def read_grid(member: Member, budget: Budget) -> Grid:
         # R's write.table gives the column of row names no heading.
         start, lead = lines[first - 1].start(), delimiter
     elif len(above) > width and not above[0].startswith("#"):
-        raise _ragged(member, lines[first - 1][0], len(above), width)
+        raise _ragged(file, lines[first - 1][0], len(above), width)
 
-    columns = _parse(member, (lead + text[start:]).encode(), delimiter, width)
+    columns = _parse(file, (lead + text[start:]).encode(), delimiter, width)
     filled = [pc.not_equal(column, "") for column in columns]
     keep = filled[0]
     for other in filled[1:]:
         keep = pc.or_(keep, other)
     if not keep.true_count:
-        raise unreadable(member, "it is empty")
+        raise unreadable(file, "it is empty")
     kept = [column for column, full in zip(columns, filled, strict=True) if full.true_count]
     return Grid([column.filter(keep) for column in kept] if keep.false_count else kept, delimiter)
 
 
-def unreadable(member: Member, cause: str) -> DataError:
+def unreadable(file: InputFile, cause: str) -> DataError:
     return DataError(
         "malformed_table",
-        f"{member.name!r} cannot be read as a table: {cause}. Save it as CSV or TSV in UTF-8, "
+        f"{file.name!r} cannot be read as a table: {cause}. Save it as CSV or TSV in UTF-8, "
         "with the same columns in every row.",
     )
 
 
-def _read_text(member: Member, budget: Budget) -> str:
-    if member.content == "binary":
-        raise unreadable(member, "it is not UTF-8 text")
-    if member.content != "text":
-        raise unreadable(member, f"it is {REMEDIES.get(member.content, ['a matrix'])[0]}")
-    with member.open(budget) as stream:
+def _read_text(file: InputFile, budget: Budget) -> str:
+    if file.content != "text":
+        raise unreadable(file, f"it is {REMEDIES.get(file.content, ['a matrix'])[0]}")
+    with file.open(budget) as stream:
         data = stream.read_all()
-    if b"\0" in data:
-        raise unreadable(member, "it is not UTF-8 text")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise unreadable(member, f"line {line:,} is not UTF-8 text") from error
+        raise unreadable(file, f"line {line:,} is not UTF-8 text") from error
 
 
 def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
@@ -121,13 +117,13 @@ def _usual_width(rows: list[list[str]]) -> int:
     return Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
 
 
-def _parse(member: Member, data: bytes, delimiter: str, width: int) -> list[pa.Array]:
+def _parse(file: InputFile, data: bytes, delimiter: str, width: int) -> list[pa.Array]:
     ragged = []
 
     def on_ragged(row: pa.csv.InvalidRow) -> str:
         if not row.text.replace(delimiter, "").strip():
             return "skip"
-        ragged.append(_ragged(member, row.text, row.actual_columns, width))
+        ragged.append(_ragged(file, row.text, row.actual_columns, width))
         return "error"
 
     names = [str(number) for number in range(width)]
@@ -142,8 +138,8 @@ def _parse(member: Member, data: bytes, delimiter: str, width: int) -> list[pa.A
         )
         return [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
     except pa.ArrowInvalid as error:
-        raise ragged[0] if ragged else unreadable(member, "a quote is never closed") from error
+        raise ragged[0] if ragged else unreadable(file, "a quote is never closed") from error
 
 
-def _ragged(member: Member, line: str, found: int, width: int) -> DataError:
-    return unreadable(member, f"the row {line[:100]!r} has {found} fields, and most have {width}")
+def _ragged(file: InputFile, line: str, found: int, width: int) -> DataError:
+    return unreadable(file, f"the row {line[:100]!r} has {found} fields, and most have {width}")

@@ -7,12 +7,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.hdf5 import reporting_damage
-from semitones_engine.readers.members import Member
+from semitones_engine.readers.files.damage import reporting_damage
+from semitones_engine.readers.files.input_file import InputFile
 from semitones_engine.readers.names import matches, unique
 from semitones_engine.readers.source import Notices, listing
-from semitones_engine.readers.text_columns import MISSING_TEXT, typed_columns
-from semitones_engine.readers.text_tables import MAX_TITLE_ROWS, Grid, read_grid, unreadable
+from semitones_engine.readers.text.columns import MISSING_TEXT, typed_columns
+from semitones_engine.readers.text.grid import MAX_TITLE_ROWS, Grid, read_grid, unreadable
 from semitones_engine.spec.errors import DataError, OptionError
 from semitones_engine.spec.read_options import CellTableOptions
 from semitones_engine.spec.summary import IN_TISSUE
@@ -33,11 +33,11 @@ class _Table:
 
 
 def joined_columns(
-    member: Member, cells: pa.Array, options: CellTableOptions, budget: Budget, notices: Notices
+    file: InputFile, cells: pa.Array, options: CellTableOptions, budget: Budget, notices: Notices
 ) -> dict[str, pa.Array]:
     """The table's columns other than the cell names, with one row per cell of the dataset."""
-    is_parquet = member.content == "parquet"
-    table = _read_parquet(member, budget) if is_parquet else _read_text(member, budget, cells)
+    is_parquet = file.content == "parquet"
+    table = _read_parquet(file, budget) if is_parquet else _read_text(file, budget, cells)
     columns = dict(table.columns)
     given = [options.cell_column] if options.cell_column is not None else []
     if unknown := [
@@ -45,15 +45,15 @@ def joined_columns(
     ]:
         raise OptionError(
             "unknown_column",
-            f"{member.name!r} has no column {listing(unknown)}. It has {listing(columns, 30)}.",
+            f"{file.name!r} has no column {listing(unknown)}. It has {listing(columns, 30)}.",
         )
     key = given[0] if given else max(columns, key=lambda name: _key_score(columns[name], cells))
-    rows = _match(member, columns.pop(key).cast("str"), cells, notices)
+    rows = _match(file, columns.pop(key).cast("str"), cells, notices)
 
     # Row numbers from R or pandas have no heading. Rows that match no cell have no say in types.
     columns = {n: c.take(rows) for n, c in columns.items() if n not in ("", "__index_level_0__")}
     if not columns:
-        raise DataError("nothing_to_add", f"{member.name!r} has no column beside the cell names.")
+        raise DataError("nothing_to_add", f"{file.name!r} has no column beside the cell names.")
     labels = {name: columns[name].cast("str") for name in options.categorical if name in columns}
     if table.delimiter is not None:
         labels = {n: pc.if_else(matches(c, MISSING_TEXT), None, c) for n, c in labels.items()}
@@ -62,35 +62,35 @@ def joined_columns(
     return columns | labels
 
 
-def _read_parquet(member: Member, budget: Budget) -> _Table:
-    path = member.plain_path(budget)
-    with reporting_damage(member.name):
+def _read_parquet(file: InputFile, budget: Budget) -> _Table:
+    path = file.plain_path(budget)
+    with reporting_damage(file.name):
         metadata = pa.parquet.read_metadata(path)
         groups = (metadata.row_group(n) for n in range(metadata.num_row_groups))
         stored = sum(group.total_byte_size for group in groups)
-        budget.hold(member.name, max(stored, 8 * metadata.num_rows * metadata.num_columns))
+        budget.hold(file.name, max(stored, 8 * metadata.num_rows * metadata.num_columns))
         # Text stays a dictionary until its full size has been counted.
-        with pa.parquet.ParquetFile(path, read_dictionary=metadata.schema.names) as file:
-            table = file.read()
+        with pa.parquet.ParquetFile(path, read_dictionary=metadata.schema.names) as parquet:
+            table = parquet.read()
         table.validate(full=True)
         columns = [column.combine_chunks() for column in table.columns]
         for column in columns:
             if pa.types.is_dictionary(column.type):
                 lengths = pc.binary_length(column.dictionary.cast("str")).take(column.indices)
-                budget.hold(member.name, pc.sum(lengths, min_count=0).as_py())
+                budget.hold(file.name, pc.sum(lengths, min_count=0).as_py())
         if not columns:
-            raise unreadable(member, "it has no columns")
+            raise unreadable(file, "it has no columns")
         return _Table(dict(zip(_distinct(table.column_names), columns, strict=True)))
 
 
-def _read_text(member: Member, budget: Budget, cells: pa.Array) -> _Table:
-    grid = read_grid(member, budget)
+def _read_text(file: InputFile, budget: Budget, cells: pa.Array) -> _Table:
+    grid = read_grid(file, budget)
     grid = grid.from_row(_count_title_rows(grid, cells))
     if _is_visium_list(grid):
         headings = VISIUM_HEADINGS
     elif _names_a_cell(grid.row(0)[:1], cells):
         first = listing(grid.row(0), 4)
-        raise unreadable(member, f"its first row, {first}, should name the columns")
+        raise unreadable(file, f"its first row, {first}, should name the columns")
     else:
         headings, grid = _distinct(grid.row(0)), grid.from_row(1)
     return _Table(dict(zip(headings, grid.columns, strict=True)), grid.delimiter)
@@ -132,14 +132,14 @@ def _key_score(column: pa.Array, cells: pa.Array) -> int:
     return int(pc.is_in(cells, column.cast("str")).true_count)
 
 
-def _match(member: Member, keys: pa.Array, cells: pa.Array, notices: Notices) -> pa.Array:
+def _match(file: InputFile, keys: pa.Array, cells: pa.Array, notices: Notices) -> pa.Array:
     """For each cell, its row in the table or null."""
     rows = pc.index_in(cells, keys)
     used = keys.filter(pc.is_in(keys, cells))
     if not len(used):
         raise DataError(
             "no_cells_match",
-            f"No row of {member.name!r} names a cell of the dataset. The table has "
+            f"No row of {file.name!r} names a cell of the dataset. The table has "
             f"{listing(map(str, keys[:2].to_pylist())) or 'no rows'} and the dataset has "
             f"{listing(cells[:2].to_pylist())}. Write the names alike, or set `cell_column`.",
         )
@@ -148,13 +148,13 @@ def _match(member: Member, keys: pa.Array, cells: pa.Array, notices: Notices) ->
     if len(repeated):
         raise DataError(
             "repeated_rows",
-            f"{member.name!r} has more than one row for {listing(repeated.to_pylist(), 3)}. "
+            f"{file.name!r} has more than one row for {listing(repeated.to_pylist(), 3)}. "
             "Keep one row per cell, named as in the dataset's `cell` column.",
         )
     if len(used) < len(keys) or rows.null_count:
         notices.add(
             "unmatched_rows",
-            f"{member.name!r} was joined by cell name: {len(used):,} rows match a cell, "
+            f"{file.name!r} was joined by cell name: {len(used):,} rows match a cell, "
             f"{len(keys) - len(used):,} match none, and {rows.null_count:,} cells have no row.",
         )
     return rows

@@ -9,9 +9,9 @@ from filelock import FileLock
 
 from semitones_engine.readers import annotations
 from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.coordinates import split_coordinates
-from semitones_engine.readers.joining import joined_columns
-from semitones_engine.readers.members import member_of
+from semitones_engine.readers.cell_tables.coordinates import split_coordinates
+from semitones_engine.readers.cell_tables.joining import joined_columns
+from semitones_engine.readers.files.input_file import input_file
 from semitones_engine.readers.source import Notices, listing
 from semitones_engine.spec.errors import DataError
 from semitones_engine.spec.read_options import CellTableOptions, ReadLimits
@@ -34,7 +34,7 @@ def add_cell_table(
     notices = Notices()
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         budget = Budget(limits, Path(scratch), status.st_size)
-        joined = joined_columns(member_of("table", table, budget), cells, options, budget, notices)
+        joined = joined_columns(input_file("table", table, budget), cells, options, budget, notices)
         found, others = split_coordinates(joined, options, notices)
         embeddings = annotations.stored_embeddings(found, notices, spatial=options.spatial)
         stored = annotations.stored_columns(others, notices)

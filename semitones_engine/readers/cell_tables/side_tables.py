@@ -5,10 +5,10 @@ from pathlib import PurePosixPath
 
 from semitones_engine.readers.annotations import leave_out
 from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.choosing import belongs, companion, sample_of
-from semitones_engine.readers.coordinates import split_coordinates
-from semitones_engine.readers.joining import joined_columns
-from semitones_engine.readers.members import Member
+from semitones_engine.readers.cell_tables.coordinates import split_coordinates
+from semitones_engine.readers.cell_tables.joining import joined_columns
+from semitones_engine.readers.files.choosing import belongs, companion, sample_of
+from semitones_engine.readers.files.input_file import InputFile
 from semitones_engine.readers.names import unique
 from semitones_engine.readers.source import Notices, Source, listing
 from semitones_engine.spec.errors import DataError, SemitonesError
@@ -26,15 +26,15 @@ MAX_BYTES_PER_CELL = 2000
 
 def join_side_tables(
     source: Source,
-    matrix: Member,
-    candidates: Sequence[Member],
-    members: Sequence[Member],
+    matrix: InputFile,
+    candidates: Sequence[InputFile],
+    files: Sequence[InputFile],
     budget: Budget,
     notices: Notices,
 ) -> None:
     """Positions must be sound. Any other table is joined if it can be, and named if it is not."""
     other_samples = [other for other in candidates if sample_of(other) != sample_of(matrix)]
-    if positions := companion(matrix, members, other_samples, POSITION_FILES):
+    if positions := companion(matrix, files, other_samples, POSITION_FILES):
         _join(source, positions, budget, notices)
         if "spatial" not in source.embeddings:
             raise DataError(
@@ -44,28 +44,28 @@ def join_side_tables(
             )
 
     unread = [
-        member
-        for member in members
-        if member.content in ("text", "parquet")
-        and member.name not in budget.held
-        and not member.name.endswith(".json")
+        file
+        for file in files
+        if file.content in ("text", "parquet")
+        and file.name not in budget.held
+        and not file.name.endswith(".json")
     ]
     # Folders off the matrix's path hold a pipeline's by-products, such as Cell Ranger's `analysis`.
     above = PurePosixPath(matrix.name).parents
     largest = MAX_BYTES_PER_CELL * max(len(source.cells), 500)
     near = [
-        member
-        for member in unread
-        if PurePosixPath(member.name).parent in above
-        and member.path.stat().st_size * (GZIP_GAIN if member.gzipped else 1) <= largest
+        file
+        for file in unread
+        if PurePosixPath(file.name).parent in above
+        and file.path.stat().st_size * (GZIP_GAIN if file.gzipped else 1) <= largest
     ]
-    tried = [member for member in near[:MAX_TABLES] if belongs(member, matrix, candidates)]
+    tried = [file for file in near[:MAX_TABLES] if belongs(file, matrix, candidates)]
     for table in tried:
         try:
             _join(source, table, budget, notices)
         except SemitonesError as error:
             notices.add("table_not_joined", f"{table.name!r} was not used. {error.detail}")
-    if rest := [member.name for member in unread if member not in tried]:
+    if rest := [file.name for file in unread if file not in tried]:
         notices.add(
             "files_not_read",
             f"Not read: {listing(rest, 6)}. A table of coordinates or cell annotations can be "
@@ -73,7 +73,7 @@ def join_side_tables(
         )
 
 
-def _join(source: Source, table: Member, budget: Budget, notices: Notices) -> None:
+def _join(source: Source, table: InputFile, budget: Budget, notices: Notices) -> None:
     options = CellTableOptions()
     joined = joined_columns(table, unique(source.cells.fill_null("")), options, budget, notices)
     embeddings, columns = split_coordinates(joined, options, notices)

@@ -1,17 +1,16 @@
 """A Matrix Market file with its label files, as Cell Ranger and its peers lay them out."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.choosing import companion
-from semitones_engine.readers.labels import LabelFile, cell_labels, feature_labels, read_labels
-from semitones_engine.readers.matrix_market import Header, read_entries, read_header
-from semitones_engine.readers.members import Member
+from semitones_engine.readers.files.choosing import companion
+from semitones_engine.readers.files.input_file import InputFile
+from semitones_engine.readers.mtx.entries import Header, read_entries, read_header
+from semitones_engine.readers.mtx.labels import LabelFile, cell_labels, feature_labels, read_labels
 from semitones_engine.readers.names import numbered
 from semitones_engine.readers.source import (
     Entries,
@@ -21,6 +20,7 @@ from semitones_engine.readers.source import (
     SourceMatrix,
     listing,
 )
+from semitones_engine.readers.upload import Upload
 from semitones_engine.spec.errors import DataError
 from semitones_engine.spec.read_options import ReadOptions
 
@@ -53,20 +53,14 @@ CELLS_AS_ROWS = re.compile(r"cells_x_|quants_mat|all_genes|\.genes\.txt|\.barcod
 SPLICING_STATES = 3
 
 
-def read_mtx(
-    matrix: Member,
-    members: Sequence[Member],
-    options: ReadOptions,
-    budget: Budget,
-    notices: Notices,
-) -> Source:
+def read_mtx(matrix: InputFile, upload: Upload) -> Source:
+    files, options, budget, notices = upload.files, upload.options, upload.budget, upload.notices
     header = read_header(matrix, budget)
-    rivals = [member for member in members if member.content == "mtx" and member is not matrix]
+    rivals = [file for file in files if file.content == "mtx" and file is not matrix]
     found = [
-        companion(matrix, members, rivals, role)
-        for role in (CELL_FILES, FEATURE_FILES, SYMBOL_FILES)
+        companion(matrix, files, rivals, role) for role in (CELL_FILES, FEATURE_FILES, SYMBOL_FILES)
     ]
-    cell_file, feature_file, symbol_file = (read_labels(m, budget) if m else None for m in found)
+    cell_file, feature_file, symbol_file = (read_labels(f, budget) if f else None for f in found)
     feature_file = feature_file or symbol_file
 
     repeats = SPLICING_STATES if _is_usa(matrix, header, feature_file) else 1
@@ -89,7 +83,7 @@ def read_mtx(
             "alevin-fry's spliced, unspliced and ambiguous counts were summed for each gene.",
         )
 
-    used = [matrix.name, *(member.name for member in found if member)]
+    used = [matrix.name, *(file.name for file in found if file)]
     rows = "cells" if cells_as_rows else "features"
     notices.add("files_read", f"Read {listing(used)}, with {rows} as rows.")
     for what, file, usual in (
@@ -111,7 +105,7 @@ def _shape(header: Header, cells_as_rows: bool) -> tuple[int, int]:
 
 
 def _orient(
-    matrix: Member,
+    matrix: InputFile,
     header: Header,
     cell_file: LabelFile | None,
     feature_file: LabelFile | None,
@@ -170,7 +164,7 @@ def _features(file: LabelFile | None, symbol_file: LabelFile | None, count: int)
     return Features(features.ids, {"name": feature_labels(symbol_file, count).ids})
 
 
-def _is_usa(matrix: Member, header: Header, feature_file: LabelFile | None) -> bool:
+def _is_usa(matrix: InputFile, header: Header, feature_file: LabelFile | None) -> bool:
     """alevin-fry's USA mode has three columns for each gene; early releases name each gene once."""
     return (
         feature_file is not None

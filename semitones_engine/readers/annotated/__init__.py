@@ -1,0 +1,1 @@
+"""AnnData, in a file or in memory."""

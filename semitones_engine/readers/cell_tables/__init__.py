@@ -1,0 +1,1 @@
+"""Tables with a row per cell, sent with a matrix or added to a stored dataset."""

@@ -1,0 +1,1 @@
+"""From an upload to its files: archives, compression, what each file is and which to read."""

@@ -1,0 +1,1 @@
+"""HDF5 files: opening them safely, and the layouts that are not AnnData's."""

@@ -1,0 +1,1 @@
+"""Matrix Market files with their label files."""

@@ -1,0 +1,1 @@
+"""The one path from a `Source` to a dataset folder."""

@@ -1,0 +1,1 @@
+"""Small delimited text: split into columns, and typed."""
