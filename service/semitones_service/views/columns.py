@@ -13,15 +13,15 @@ from semitones_engine.spec.planning import MAX_LEVELS
 
 def numbers_in(cells: pa.Table, name: str) -> Float32s:
     """NaN where a cell has no value."""
-    column = _column(cells, name)
-    if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+    column = column_in(cells, name)
+    if not holds_numbers(column):
         raise OptionError("not_numeric", f"Column {name!r} holds no numbers; ask for its `groups`.")
     return np.asarray(column.cast(pa.float32(), safe=False).to_numpy())
 
 
 def groups_in(cells: pa.Table, name: str) -> tuple[list[str], Int32s]:
     """The distinct values in natural order, and each cell's position among them or -1."""
-    column = _column(cells, name).cast(pa.string())
+    column = column_in(cells, name).cast(pa.string())
     distinct = pc.unique(column).drop_null()
     if len(distinct) > MAX_LEVELS:
         raise OptionError(
@@ -34,7 +34,11 @@ def groups_in(cells: pa.Table, name: str) -> tuple[list[str], Int32s]:
     return levels, codes.to_numpy()
 
 
-def _column(cells: pa.Table, name: str) -> pa.ChunkedArray:
+def holds_numbers(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
+
+
+def column_in(cells: pa.Table, name: str) -> pa.ChunkedArray:
     if name not in cells.column_names:
         listed = ", ".join(map(repr, cells.column_names[:30]))
         raise OptionError("unknown_column", f"There is no column {name!r}. There are: {listed}.")

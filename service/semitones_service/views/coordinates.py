@@ -1,4 +1,4 @@
-"""Where the cells are drawn."""
+"""Where the cells are drawn, and the choice of the default."""
 
 from dataclasses import dataclass
 
@@ -13,9 +13,11 @@ from semitones_engine.storage import open_dataset
 from semitones_service.views.models import PlaceQuery
 from semitones_store import jobs
 from semitones_store.errors import ConflictError
-from semitones_store.records import DatasetRecord, JobRecord
+from semitones_store.records import DatasetRecord, Document, JobRecord
 from semitones_store.results import open_results
 from semitones_store.store import Store
+
+_MOST_DIMENSIONS = 3
 
 
 @dataclass(frozen=True)
@@ -27,32 +29,74 @@ class Places:
 
 
 def find_places(
-    store: Store, record: DatasetRecord, query: PlaceQuery, *, dimensions: int = 2
+    store: Store,
+    record: DatasetRecord,
+    query: PlaceQuery,
+    *,
+    resolved: Document | None = None,
+    dimensions: int | None = 2,
 ) -> Places:
-    """The places asked for; else a 2-D or 3-D embedding; else the newest layout."""
+    """The places asked for; else a 2-D or 3-D embedding; else a layout.
+
+    `resolved` are the settings of the job to be shown. No `dimensions` means up to three.
+    """
     if query.embedding is not None and query.layout is not None:
         raise OptionError("invalid_request", "Give `embedding` or `layout`, not both.")
     if query.layout is not None:
         return _of_layout(store, record, query.layout, dimensions)
-    embeddings = DatasetSummary.model_validate(record.summary).embeddings
     if query.embedding is not None:
-        chosen = find(query.embedding, embeddings, "embedding")
+        chosen = find(query.embedding, embeddings_of(record), "embedding")
         return _of_embedding(store, record, chosen, dimensions)
-    for embedding in embeddings:
-        if embedding.dimensions in (2, 3):
-            return _of_embedding(store, record, embedding, dimensions)
-    return _of_layout(store, record, _newest_layout(store, record), dimensions)
+    if drawable := drawable_embeddings(record, resolved):
+        return _of_embedding(store, record, drawable[0], dimensions)
+    layouts = _layouts(store, record)
+    if not layouts:
+        raise ConflictError(
+            "no_coordinates",
+            "The dataset has no 2-D embedding. To compute one, POST /v1/jobs with "
+            f'{{"kind": "layout", "dataset": "{record.id}"}}.',
+        )
+    own = resolved and own_layout(store, record, resolved)
+    return _of_layout(store, record, own or next(iter(layouts)), dimensions)
+
+
+def embeddings_of(record: DatasetRecord) -> list[EmbeddingSummary]:
+    return DatasetSummary.model_validate(record.summary).embeddings
+
+
+def drawable_embeddings(record: DatasetRecord, resolved: Document | None) -> list[EmbeddingSummary]:
+    """Those in 2-D or 3-D. The one in which a job found its neighbours comes first."""
+    source = (resolved or {}).get("embedding", {}).get("source")
+    drawable = [each for each in embeddings_of(record) if 2 <= each.dimensions <= _MOST_DIMENSIONS]
+    return sorted(drawable, key=lambda embedding: embedding.name != source)
+
+
+def layout_request(resolved: Document) -> Document:
+    """What lays out the same cells as a job, with the samples integrated as it has them."""
+    request = {name: resolved[name] for name in ("dataset", "seed", "matrix", "subset")}
+    embedding = {"source": "computed", "batch": resolved["embedding"].get("batch")}
+    return {"kind": "layout", **request, "embedding": embedding}
+
+
+def own_layout(store: Store, record: DatasetRecord, resolved: Document) -> str | None:
+    """The newest layout that `layout_request` would repeat, whatever its seed."""
+    wanted = layout_request(resolved) | {"seed": None}
+    layouts = _layouts(store, record).items()
+    return next(
+        (id_ for id_, has in layouts if layout_request(has) | {"seed": None} == wanted), None
+    )
 
 
 def _of_embedding(
-    store: Store, record: DatasetRecord, embedding: EmbeddingSummary, dimensions: int
+    store: Store, record: DatasetRecord, embedding: EmbeddingSummary, dimensions: int | None
 ) -> Places:
     _require_dimensions(embedding.name, embedding.dimensions, dimensions)
     stored = open_dataset(store.files.arrays(record)).embeddings[embedding.name]
-    return Places(embedding.name, stored[:, :dimensions].astype(np.float32), embedding.spatial)
+    coordinates = stored[:, : dimensions or _MOST_DIMENSIONS].astype(np.float32)
+    return Places(embedding.name, coordinates, embedding.spatial)
 
 
-def _of_layout(store: Store, record: DatasetRecord, job_id: str, dimensions: int) -> Places:
+def _of_layout(store: Store, record: DatasetRecord, job_id: str, dimensions: int | None) -> Places:
     job = jobs.get_succeeded(store, record.owner, job_id)
     if job.kind != "layout" or job.dataset_id != record.id:
         raise OptionError("not_a_layout", f"{job.id} is not a `layout` job of this dataset.")
@@ -61,21 +105,14 @@ def _of_layout(store: Store, record: DatasetRecord, job_id: str, dimensions: int
     return Places("layout", np.column_stack([cells[axis].to_numpy() for axis in "xy"]))
 
 
-def _newest_layout(store: Store, record: DatasetRecord) -> str:
-    layouts = select(JobRecord.id).filter_by(
-        dataset_id=record.id, kind="layout", status="succeeded"
-    )
+def _layouts(store: Store, record: DatasetRecord) -> dict[str, Document]:
+    """The settings of each, newest first."""
+    layouts = select(JobRecord).filter_by(dataset_id=record.id, kind="layout", status="succeeded")
     with store.database.read() as session:
-        newest = session.scalar(layouts.order_by(JobRecord.created_at.desc()).limit(1))
-    if newest is None:
-        raise ConflictError(
-            "no_coordinates",
-            "The dataset has no 2-D embedding. To compute one, POST /v1/jobs with "
-            f'{{"kind": "layout", "dataset": "{record.id}"}}.',
-        )
-    return newest
+        found = session.scalars(layouts.order_by(JobRecord.created_at.desc()))
+        return {job.id: job.outcome["resolved"] for job in found if job.outcome}
 
 
-def _require_dimensions(name: str, has: int, wanted: int) -> None:
-    if has < wanted:
+def _require_dimensions(name: str, has: int, wanted: int | None) -> None:
+    if has < (wanted := wanted or 2):
         raise OptionError("too_few_dimensions", f"{name!r} has {has} dimensions, not {wanted}.")

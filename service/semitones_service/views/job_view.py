@@ -15,6 +15,7 @@ from semitones_service.tables.source import Source
 from semitones_service.views.columns import numbers_in
 from semitones_store import datasets, jobs
 from semitones_store.neighbourhoods import read_neighbourhood
+from semitones_store.records import Document
 from semitones_store.results import open_results
 from semitones_store.store import Store
 
@@ -53,8 +54,30 @@ class JobView:
     def references(self) -> list[str]:
         return list(self.results.table("references")["reference"].to_pylist())
 
+    @cached_property
+    def titles(self) -> list[str]:
+        """Each reference as a person knows it: its number, and its name if it has one."""
+        rows = self.results.table("references").to_pylist()
+        return [f"{i} {row.get('name') or ''}".strip() for i, row in enumerate(rows, start=1)]
+
+    @cached_property
+    def resolved(self) -> Document:
+        assert self.job.outcome
+        return dict(self.job.outcome["resolved"])
+
+    def sibling(self, job_id: str) -> "JobView":
+        """Another job on the same cells."""
+        other = JobView(self.store, self.job.owner, job_id)
+        if other.record.id != self.record.id:
+            raise OptionError("other_dataset", f"{job_id} is a job of another dataset.")
+        return other
+
     def position_of(self, reference: str) -> int:
+        """`reference` is a cell's name, or else a number from 1."""
         if reference not in self.references:
+            numbers = [str(position + 1) for position in range(len(self.references))]
+            if reference in numbers:
+                return numbers.index(reference)
             raise OptionError(
                 "unknown_reference",
                 f"The job has no reference {reference!r}; its `references` table lists them.",
@@ -68,8 +91,7 @@ class JobView:
     def feature(self, key: str) -> FeatureValues:
         """On a scale made for the eye: counts are freed of depth and logged, unless binarised."""
         depth = numbers_in(self.cells, "depth")[self.analysed]
-        assert self.job.outcome
-        options = self.job.outcome["resolved"]["matrix"]
+        options = self.resolved["matrix"]
         matrix = self.dataset.matrices[options["source"]]
         rows = Source("features", matrix.features).rows_of_feature(key)
         if rows is None:

@@ -1,8 +1,6 @@
-from typing import Literal
-
 from pydantic import BaseModel, ConfigDict, Field
 
-from semitones_engine.spec.options import MAX_REFERENCES, Options
+from semitones_engine.spec.options import Options
 
 
 class PlaceQuery(Options):
@@ -15,38 +13,6 @@ class PlaceQuery(Options):
 class CoordinateQuery(PlaceQuery):
     dimensions: int = Field(default=2, ge=2, le=3)
     """How many of the embedding's first dimensions."""
-
-
-class PlotQuery(Options):
-    format: Literal["png", "svg"] = "png"
-
-
-class MapQuery(PlaceQuery, PlotQuery):
-    pass
-
-
-class ReferencesPlotQuery(MapQuery):
-    reference: str | None = None
-    """Colour the cells by this reference's neighbourhood."""
-    column: str | None = None
-    """Colour the cells by this categorical column of the dataset."""
-
-
-class FeaturePlotQuery(MapQuery):
-    feature: str = Field(examples=["CD79A"])
-    """Its id or name."""
-
-
-class MarkersPlotQuery(PlotQuery):
-    top: int = Field(default=2, ge=1, le=50)
-    """Markers taken from each reference."""
-    reference: list[str] = Field(default=[], max_length=MAX_REFERENCES)
-    """Only these references, by cell name."""
-
-
-class TreePlotQuery(PlotQuery):
-    reference: str | None = None
-    """By default the first that has a tree."""
 
 
 class Groups(BaseModel):

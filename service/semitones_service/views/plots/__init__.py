@@ -1,1 +1,1 @@
-"""Pictures for reports. Matplotlib is loaded at the first, so that the API starts quickly."""
+"""Pictures for reports. Matplotlib is imported by the first, so that the API starts quickly."""

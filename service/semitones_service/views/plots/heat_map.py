@@ -1,24 +1,37 @@
 """Top markers by references."""
 
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow.compute as pc
-from matplotlib.figure import Figure
+from pydantic import Field
 
 from semitones_engine.spec.arrays import Float64s
 from semitones_engine.spec.errors import OptionError
+from semitones_engine.spec.options import MAX_REFERENCES
 from semitones_service.views.job_view import JobView
-from semitones_service.views.models import MarkersPlotQuery
-from semitones_service.views.plots.drawing import add_colour_bar, label, new_figure
+from semitones_service.views.plots.drawing import PlotQuery, add_colour_bar, label, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MOST_REFERENCES = 200
 _MOST_FEATURES = 400
 _SQUARE_INCHES = 0.17
 
 
-def markers(view: JobView, query: MarkersPlotQuery) -> Figure:
-    references = list(dict.fromkeys(query.reference)) or view.references
+class MarkersPlotQuery(PlotQuery):
+    top: int = Field(default=2, ge=1, le=50)
+    """Markers taken from each reference."""
+    reference: list[str] = Field(default=[], max_length=MAX_REFERENCES)
+    """Only these references, by cell name or number."""
+
+
+def markers(view: JobView, query: MarkersPlotQuery) -> "Figure":
+    """A heat map of the top markers' scores at each reference."""
+    asked = [view.references[view.position_of(reference)] for reference in query.reference]
+    references = list(dict.fromkeys(asked)) or view.references
     numbers = {reference: view.position_of(reference) + 1 for reference in references}
     names: dict[str, str] = {}
     for reference in islice(references, _MOST_REFERENCES + 1):
@@ -41,7 +54,7 @@ def markers(view: JobView, query: MarkersPlotQuery) -> Figure:
     height, width = np.maximum(np.array(scores.shape) * _SQUARE_INCHES / 0.77, 2)
     figure, axes = new_figure(width, height, "Top markers by reference")
     mesh = axes.pcolormesh(scores[rows][:, columns], cmap="RdBu_r", vmin=-1, vmax=1)
-    titles = [f"{label(reference)}  {number:>3}" for reference, number in numbers.items()]
+    titles = [label(view.titles[number - 1]) for number in numbers.values()]
     axes.set_xticks(np.arange(len(columns)) + 0.5, np.take(titles, columns), rotation=90, size=7)
     features = [label(name) for name in names.values()]
     axes.set_yticks(np.arange(len(rows)) + 0.5, np.take(features, rows), size=8)

@@ -1,125 +1,152 @@
 """Plots of the cells at their places."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.collections import PathCollection
-from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from pydantic import Field
 
-from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
+from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.spec.errors import OptionError
-from semitones_service.views.columns import groups_in
-from semitones_service.views.coordinates import Places, find_places
-from semitones_service.views.job_view import DETECTED, JobView
-from semitones_service.views.models import FeaturePlotQuery, ReferencesPlotQuery
-from semitones_service.views.plots.drawing import INK, add_colour_bar, label, new_figure
-
-_GREY = "#d5dae1"
-_RAMP = LinearSegmentedColormap.from_list(
-    "value", [_GREY, "#f6b26b", "#e4572e", "#a4133c", "#3c0a45"]
+from semitones_service.views.colour_query import ColourQuery, find_colouring, of_feature
+from semitones_service.views.colouring import Colouring
+from semitones_service.views.job_map import find_map
+from semitones_service.views.job_view import JobView
+from semitones_service.views.models import PlaceQuery
+from semitones_service.views.plots.drawing import (
+    PlotQuery,
+    add_colour_bar,
+    add_legend,
+    label,
+    new_figure,
 )
-_PALETTE = [
-    colormaps[name](i) for name in ("tab20", "tab20b") for i in [*range(0, 20, 2), *range(1, 20, 2)]
-]
+from semitones_service.views.plots.pins import draw_pins
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_INCHES = 7.5
 _GRID = 500
 """Squares along each axis. Of many cells in one square, only the topmost is drawn."""
 _MOST_VECTOR_POINTS = 20_000
-_MOST_NUMBERED = 200
-_TAG = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
+_MOST_IN_LEGEND = 200
+
+Pins = Literal["all", "distinct", "none"]
+Position = Annotated[float, Field(ge=-1000, le=1000)]
 
 
-def references(view: JobView, query: ReferencesPlotQuery) -> Figure:
-    rows = view.results.table("references")["cell_index"].to_numpy()
-    places = find_places(view.store, view.record, query)
-    if query.reference is not None and query.column is not None:
-        raise OptionError("invalid_request", "Give `reference` or `column`, not both.")
-    figure, axes = _new_map(places, f"{len(rows)} references")
-    if query.reference is not None:
-        number = view.position_of(query.reference) + 1
-        axes.set_title(f"Neighbourhood of reference {number} ({label(query.reference)})")
-        _draw_values(axes, places, view.similarities(query.reference), "similarity", top=1)
-    elif query.column is not None:
-        _draw_groups(axes, places, view.analysed, *groups_in(view.dataset.cells, query.column))
-    else:
-        _draw_cells(axes, places, view.analysed, color="#b4c0cf")
-    at = places.coordinates[rows]
-    axes.scatter(at[:, 0], at[:, 1], s=22, facecolors="none", edgecolors=INK, linewidths=0.7)
-    for number, (x, y) in enumerate(at if len(rows) <= _MOST_NUMBERED else [], start=1):
-        axes.annotate(str(number), (x, y), (3, 3), textcoords="offset points", size=6.5, bbox=_TAG)
-    return figure
+class MapQuery(PlaceQuery, PlotQuery):
+    eye: Annotated[list[Position], Field(min_length=3, max_length=3)] | None = None
+    """The x, y and z of the direction from which a 3-D map is seen. By default along z."""
+    window: Annotated[list[Position], Field(min_length=4, max_length=4)] | None = None
+    """Only the part between this left, right, bottom and top. A whole map spans -0.5 to 0.5."""
 
 
-def feature(view: JobView, query: FeaturePlotQuery) -> Figure:
-    found = view.feature(query.feature)
-    places = find_places(view.store, view.record, query)
-    figure, axes = _new_map(places, label(found.name))
-    if found.unit == DETECTED:
-        cells = view.analysed[np.argsort(found.values[view.analysed])]
-        _draw_cells(axes, places, cells, found.values, cmap=_RAMP, vmin=0, vmax=4 / 3)
-        _add_legend(axes, {"detected": _RAMP(0.75), "not detected": _GREY})
-    else:
-        # A few extreme cells would leave all others pale.
-        positive = found.values[np.isfinite(found.values) & (found.values > 0)]
-        top = float(np.quantile(positive, 0.99)) if len(positive) else 1
-        _draw_values(axes, places, found.values, found.unit, top=top)
-    return figure
+class ReferencesPlotQuery(MapQuery, ColourQuery):
+    pins: Pins = "all"
+    """Which references are marked."""
 
 
-def _new_map(places: Places, title: str) -> tuple[Figure, Axes]:
-    figure, axes = new_figure(7.5, 7.5, title)
+class FeaturePlotQuery(MapQuery):
+    feature: str = Field(examples=["CD79A"])
+    """Its id or name."""
+
+
+def references(view: JobView, query: ReferencesPlotQuery) -> "Figure":
+    """The references on the map, with their numbers."""
+    return draw_map(view, query, find_colouring(view, query), pins=query.pins)
+
+
+def feature(view: JobView, query: FeaturePlotQuery) -> "Figure":
+    """The cells on the map, coloured by one feature."""
+    return draw_map(view, query, of_feature(view, query.feature))
+
+
+def draw_map(
+    view: JobView, query: MapQuery, colouring: Colouring, *, pins: Pins = "none"
+) -> "Figure":
+    found = find_map(view, query)
+    points = _seen_from(query.eye, found.positions)
+    inside = _inside(query.window, points)
+    figure, axes = new_figure(_INCHES, _INCHES, label(colouring.title) or "References")
     axes.set_aspect("equal")
-    axes.set_xlabel(label(places.name), loc="left", color="grey")
-    if places.spatial:
-        axes.invert_yaxis()  # positions count pixels down from an image's top
-    return figure, axes
-
-
-def _draw_values(axes: Axes, places: Places, values: Float32s, unit: str, *, top: float) -> None:
-    cells = np.flatnonzero(np.isfinite(values))
-    cells = cells[np.argsort(values[cells], kind="stable")]
-    low = min(np.quantile(values[cells], 0.01), top) if len(cells) else 0
-    points = _draw_cells(axes, places, cells, values, cmap=_RAMP, vmin=low, vmax=top)
-    add_colour_bar(axes, points, unit)
-
-
-def _draw_groups(
-    axes: Axes, places: Places, cells: Int64s, levels: list[str], codes: Int32s
-) -> None:
-    if len(levels) > len(_PALETTE):
-        raise OptionError(
-            "too_many_groups", f"A plot can tell {len(_PALETTE)} groups apart, not {len(levels)}."
+    axes.set_xlabel(label(found.name), loc="left", color="grey")
+    _draw_cells(axes, points, np.flatnonzero(inside), colouring, spatial=found.spatial)
+    if query.window:
+        axes.set(xlim=query.window[:2], ylim=query.window[2:])
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    for slide in found.slides:
+        place = _seen_from(query.eye, np.array([[slide.x, slide.y, 0]], np.float32))[0]
+        axes.annotate(
+            label(slide.name), tuple(place), (0, 4), textcoords="offset points", ha="center"
         )
-    colours = np.array([*_PALETTE[: len(levels)], _RAMP(0)], np.float32)
-    _draw_cells(axes, places, np.random.default_rng(0).permutation(cells), colours[codes])
-    _add_legend(axes, dict(zip(levels, _PALETTE, strict=False)))
+    _explain(axes, colouring, np.isfinite(points[:, 0]))
+    if pins != "none":
+        rows = view.results.table("references").to_pylist()
+        cells = {
+            number: row["cell_index"]
+            for number, row in enumerate(rows, start=1)
+            if inside[row["cell_index"]] and (pins == "all" or row.get("same_as") is None)
+        }
+        draw_pins(axes, points[list(cells.values())], list(cells))
+    return figure
+
+
+def _seen_from(eye: list[float] | None, positions: Float32s) -> Float32s:
+    """The parallel projection that keeps y upright."""
+    if eye is None or positions.shape[1] == 2:
+        return positions[:, :2]
+    turn, tilt = np.arctan2(eye[0], eye[2]), np.arctan2(eye[1], np.hypot(eye[0], eye[2]))
+    right = (np.cos(turn), 0, -np.sin(turn))
+    up = (-np.sin(tilt) * np.sin(turn), np.cos(tilt), -np.sin(tilt) * np.cos(turn))
+    return positions @ np.array([right, up], np.float32).T
+
+
+def _inside(window: list[float] | None, points: Float32s) -> np.typing.NDArray[np.bool_]:
+    left, right, bottom, top = window or (-np.inf, np.inf, -np.inf, np.inf)
+    if left >= right or bottom >= top:
+        raise OptionError("invalid_request", "`window` is left, right, bottom and top, in order.")
+    x, y = points.T
+    return (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
 
 
 def _draw_cells(
-    axes: Axes, places: Places, cells: Int64s, colours: Float32s | None = None, **style: Any
-) -> PathCollection:
-    """Later cells lie on top."""
-    cells = cells[np.isfinite(places.coordinates[cells]).all(axis=1)]
+    axes: "Axes", points: Float32s, cells: Int64s, colouring: Colouring, *, spatial: bool
+) -> None:
+    from matplotlib.colors import to_rgba_array
+
+    # Shuffled, so that within a layer no sample or group hides another.
+    cells = np.random.default_rng(0).permutation(cells)
+    layers = np.array(colouring.layers, np.uint8)[colouring.shades[cells]]
+    cells = cells[np.argsort(layers, kind="stable")]
     many = len(cells) > _MOST_VECTOR_POINTS
-    area = np.clip((90_000 if places.spatial else 30_000) / max(len(cells), 1), 1.5, 200)
+    area = np.clip((90_000 if spatial else 30_000) / max(len(cells), 1), 1.5, 200)
     if many:
-        cells = cells[_topmost(places.coordinates[cells])]
-    shades = None if colours is None else colours[cells]
-    x, y = places.coordinates[cells].T
-    return axes.scatter(x, y, area, shades, linewidths=0, rasterized=many, **style)
+        cells = cells[_topmost(points[cells])]
+    colours = to_rgba_array(colouring.palette)[colouring.shades[cells]]
+    x, y = points[cells].T
+    axes.scatter(x, y, area, colours, linewidths=0, rasterized=many)
 
 
 def _topmost(points: Float32s) -> Int64s:
     """The last point in each square of the grid, in their order."""
-    squares = (points - points.min(axis=0)) / (np.ptp(points) or 1) * (_GRID - 1)
+    squares = (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1) * (_GRID - 1)
     last = np.full((_GRID, _GRID), -1)
     np.maximum.at(last, tuple(squares.astype(np.intp).T), np.arange(len(points)))
     return np.sort(last[last >= 0])
 
 
-def _add_legend(axes: Axes, colours: dict[str, Any]) -> None:
-    dots = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours.values()]
-    axes.legend(dots, map(label, colours), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+def _explain(axes: "Axes", colouring: Colouring, drawn: np.typing.NDArray[np.bool_]) -> None:
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import ListedColormap, Normalize
+
+    names = [colouring.missing, *(colouring.groups or [])]
+    sizes = np.bincount(colouring.shades[drawn], minlength=len(names))
+    shades = [*range(1, len(names))][:_MOST_IN_LEGEND] + [0]
+    entries = [(names[shade], colouring.palette[shade]) for shade in shades if sizes[shade]]
+    if scale := colouring.scale:
+        ramp = ScalarMappable(Normalize(0, 1), ListedColormap(colouring.palette[1:]))
+        bar = add_colour_bar(axes, ramp, scale.unit)
+        bar.set_ticks([0, 1], labels=[scale.low_text, scale.high_text])
+    if entries:
+        add_legend(axes, entries, top=0.55 if scale else 1)

@@ -1,21 +1,31 @@
 """A co-enrichment tree."""
 
-import networkx as nx
+from typing import TYPE_CHECKING
+
 import pyarrow.compute as pc
-from matplotlib.figure import Figure
 
 from semitones_engine.spec.errors import OptionError
 from semitones_service.views.job_view import JobView
-from semitones_service.views.models import TreePlotQuery
-from semitones_service.views.plots.drawing import label, new_figure
+from semitones_service.views.plots.drawing import PlotQuery, label, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from networkx import Graph
 
 _ROW_INCHES = 0.34
 _LEVEL_INCHES = 1.5
 _BOX = {"boxstyle": "round,pad=0.3", "edgecolor": "#8a97a8", "linewidth": 0.6}
 
 
-def tree(view: JobView, query: TreePlotQuery) -> Figure:
-    """Drawn from the most central feature outwards, a leaf to a row, so that no names overlap."""
+class TreePlotQuery(PlotQuery):
+    reference: str | None = None
+    """By default the first that has a tree."""
+
+
+def tree(view: JobView, query: TreePlotQuery) -> "Figure":
+    """One reference's tree from a `coenrichment` job, from its most central feature outwards."""
+    import networkx as nx
+
     edges, nodes = view.results.table("edges"), view.results.table("nodes")
     with_trees = pc.unique(edges["reference"]).to_pylist()
     reference = next(iter(with_trees), None) if query.reference is None else query.reference
@@ -48,8 +58,10 @@ def tree(view: JobView, query: TreePlotQuery) -> Figure:
     return figure
 
 
-def _places(graph: nx.Graph) -> dict[str, tuple[int, float]]:
-    """Each linked feature's level and row. A parent lies midway between its children."""
+def _places(graph: "Graph") -> dict[str, tuple[int, float]]:
+    """Each linked feature's level and row. A leaf has a row to itself, so no names overlap."""
+    import networkx as nx
+
     places: dict[str, tuple[int, float]] = {}
     n_leaves = 0
     for root in sorted(graph, key=lambda feature: -graph.nodes[feature]["betweenness"]):
