@@ -19,6 +19,7 @@ from semitones_service.health import routes as health
 from semitones_service.health.metrics import Metrics
 from semitones_service.health.observer import Observer
 from semitones_service.jobs import routes as jobs
+from semitones_service.openapi import finish_document
 from semitones_service.problems import ForbiddenError, UnauthorizedError, handle_errors, problems
 from semitones_service.results import routes as results
 from semitones_service.uploads import routes as uploads
@@ -78,6 +79,7 @@ def create_app(store: Store) -> FastAPI:
     app.include_router(v1)
     app.include_router(health.router)
     app.include_router(web.router)
+    finish_document(app)
     return app
 
 

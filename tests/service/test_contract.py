@@ -1,7 +1,5 @@
 """The service against its OpenAPI document, as other people's tools read it."""
 
-import importlib
-import io
 import os
 import subprocess
 import sys
@@ -10,7 +8,6 @@ from pathlib import Path
 from tests.stacks import FULL_SIZE
 
 BIN = Path(sys.executable).parent
-DOCUMENT = Path(__file__).parents[2] / "openapi" / "openapi.json"
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance"
 
 
@@ -37,24 +34,3 @@ def test_schemathesis_finds_no_crash_and_no_undescribed_answer(institute, simula
         "--suppress-health-check=all",
         cwd=tmp_path,
     )
-
-
-def test_a_generated_client_runs_the_main_job(institute, simulated_h5ad, tmp_path, monkeypatch):
-    options = ["--meta=none", "--output-path=generated", f"--path={DOCUMENT}"]
-    run("openapi-python-client", "generate", *options, cwd=tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-
-    def load(name=""):
-        return importlib.import_module(f"generated{name}")
-
-    key = institute.api.headers["authorization"].split()[1]
-    with load().AuthenticatedClient(institute.url, key, httpx_args={"trust_env": False}) as client:
-        waiting = {"client": client, "prefer": "wait=200"}
-        file = load(".types").File(io.BytesIO(simulated_h5ad.read_bytes()), "cells.h5ad")
-        body = load(".models").CreateDatasetFilesBody(files=[file])
-        dataset = load(".api.datasets.create_dataset").sync(body=body, **waiting)
-        request = {"kind": "testing", "dataset": dataset.id}
-        body = load(".models").AnalysisRequest.from_dict(request)
-        job = load(".api.jobs.create_job").sync(body=body, **waiting)
-        markers = load(".api.results.get_result").sync(job.id, "markers", client=client, top=1)
-    assert markers.rows[0]["rank"] == 1

@@ -1,9 +1,12 @@
-"""From real files to markers, through HTTP."""
+"""From simulated and real files to markers, through HTTP."""
 
 import io
 import tarfile
 
+import numpy as np
 import pytest
+
+from semitones_engine.simulation import simulate
 
 TRANSFORMS = {
     "rna/pbmc3k_labelled_umap": "lognorm",
@@ -23,6 +26,19 @@ TRANSFORMS = {
 
 def top_markers(api, job, top):
     return {row["feature_name"] for row in api.rows(job, "markers", top=top)}
+
+
+def test_defaults_find_the_markers_planted_in_each_simulated_group(stack, tmp_path):
+    data = simulate(600, 500, 4, log_factor=1, log_depth=8, seed=3)
+    data.write_h5ad(tmp_path / "cells.h5ad")
+    job = stack.api.run(dataset=stack.api.ready(tmp_path / "cells.h5ad")["id"])
+    group_of = data.obs["group"].cat.codes
+    markers = stack.api.rows(job, "markers", top=5, direction="positive")
+    groups = np.array([group_of[row["reference"]] for row in markers])
+    factors = data[:, [row["feature"] for row in markers]].varm["factors"]
+    is_highest_there = factors[np.arange(len(groups)), groups] > factors.mean(axis=1)
+    assert set(groups) == {0, 1, 2, 3}
+    assert is_highest_there.mean() >= 0.95
 
 
 def test_the_papers_settings_find_each_blood_cell_types_marker(stack, public_data):

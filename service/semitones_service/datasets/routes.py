@@ -25,7 +25,7 @@ from semitones_service.jobs.routes import answer_submitted
 from semitones_service.listing import page_of
 from semitones_service.problems import MalformedError, problems
 from semitones_service.tables.query import TableQuery
-from semitones_service.tables.responses import TABLE_ROUTE, table_response
+from semitones_service.tables.responses import table_response, table_routes
 from semitones_service.tables.source import Source
 from semitones_service.waiting import Patience, Wait, creating, mark_created
 from semitones_store import datasets
@@ -128,7 +128,7 @@ async def add_cell_table(
     return await answer_submitted(job, request, response, store, wait)
 
 
-@router.get("/{dataset_id}/cells", **TABLE_ROUTE)
+@table_routes(router, "/{dataset_id}/cells")
 def get_cells(
     dataset_id: str,
     query: Annotated[TableQuery, Query()],
@@ -141,7 +141,7 @@ def get_cells(
     return table_response(Source("cells", dataset.cells), query, request)
 
 
-@router.get("/{dataset_id}/features", **TABLE_ROUTE)
+@table_routes(router, "/{dataset_id}/features")
 def get_features(
     dataset_id: str,
     query: Annotated[FeatureQuery, Query()],

@@ -10,7 +10,7 @@ from semitones_service.results import h5ad
 from semitones_service.results.models import ResultList, ResultTable
 from semitones_service.results.source import ResultSource
 from semitones_service.tables.query import TableQuery
-from semitones_service.tables.responses import BINARY, TABLE_ROUTE, table_response
+from semitones_service.tables.responses import BINARY, table_response, table_routes
 from semitones_service.waiting import Wait
 from semitones_store import jobs
 from semitones_store.errors import ConflictError, NotFoundError
@@ -45,7 +45,7 @@ async def get_h5ad(job_id: str, store: CurrentStore, owner: Owner, wait: Wait) -
     return await h5ad.h5ad_response(store, job, wait)
 
 
-@router.get("/{table}", **TABLE_ROUTE)
+@table_routes(router, "/{table}")
 def get_result(
     job_id: str,
     table: Annotated[str, Path(examples=["markers"])],

@@ -11,7 +11,8 @@ class TableQuery(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     format: str = Field(default="", json_schema_extra={"enum": ["", *FORMATS]})
-    """By default it follows `Accept`, else JSON."""
+    """By default it follows `Accept`, else JSON. It also takes each extension of the route that
+    downloads this table, which a generated client uses for files."""
     reference: list[str] = []
     """Only these references, by cell name."""
     feature: list[str] = []

@@ -1,9 +1,10 @@
 """From a table and a query to a response in the format asked for."""
 
+from collections.abc import Callable
 from itertools import chain
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
@@ -29,16 +30,36 @@ class Rows(BaseModel):
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 _FILES = {format_.media_type: BINARY for format_ in FORMATS.values() if not format_.page_rows}
 
-TABLE_ROUTE: dict[str, Any] = {
-    "response_model": Rows,
-    "responses": {200: {"description": "The matching rows.", "content": _FILES}}
-    | problems(NotFoundError, NotAcceptableError, ConflictError),
-}
-"""The arguments of a route that returns `table_response`."""
+_PROBLEMS = problems(NotFoundError, NotAcceptableError, ConflictError)
+_RESPONSES = {200: {"description": "The matching rows.", "content": _FILES}} | _PROBLEMS
+
+
+def _extension(extension: Annotated[str, Path(json_schema_extra={"enum": [*FORMATS]})]) -> None:
+    """Declares the parameter, which `table_response` reads."""
+
+
+def table_routes(router: APIRouter, path: str) -> Callable[[Callable[..., Response]], None]:
+    """Serves `get_NAME`, which returns `table_response`, also as `download_NAME` at `path.csv`.
+
+    A generated client has one type of answer for each route: rows for one, a file for the other.
+    """
+
+    def register(endpoint: Callable[..., Response]) -> None:
+        router.get(
+            path + ".{extension}",
+            name=endpoint.__name__.replace("get_", "download_"),
+            dependencies=[Depends(_extension)],
+            response_class=Response,
+            responses=_RESPONSES,
+        )(endpoint)
+        router.get(path, response_model=Rows, responses=_RESPONSES)(endpoint)
+
+    return register
 
 
 def table_response(source: Source, query: TableQuery, request: Request) -> Response:
-    name = negotiate(query.format, request.headers.get("accept", ""))
+    asked = request.path_params.get("extension", query.format)
+    name = negotiate(asked, request.headers.get("accept", ""))
     format_ = FORMATS[name]
     if format_.signless and not query.direction and signed_column(source.table):
         query = query.model_copy(update={"direction": "positive"})
