@@ -80,11 +80,10 @@ def layout_request(resolved: Document) -> Document:
 
 def own_layout(store: Store, record: DatasetRecord, resolved: Document) -> str | None:
     """The newest layout that `layout_request` would repeat, whatever its seed."""
-    wanted = layout_request(resolved) | {"seed": None}
-    layouts = _layouts(store, record).items()
-    return next(
-        (id_ for id_, has in layouts if layout_request(has) | {"seed": None} == wanted), None
-    )
+    for job_id, settings in _layouts(store, record).items():
+        if layout_request(settings | {"seed": resolved["seed"]}) == layout_request(resolved):
+            return job_id
+    return None
 
 
 def _of_embedding(

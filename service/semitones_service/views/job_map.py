@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel, Field
 
-from semitones_engine.spec.arrays import Float32s, Int32s
+from semitones_engine.spec.arrays import Bools, Float32s, Int32s
 from semitones_service.views.columns import groups_in
 from semitones_service.views.coordinates import find_places
 from semitones_service.views.job_view import JobView
@@ -54,7 +54,7 @@ def find_map(view: JobView, query: PlaceQuery) -> JobMap:
 
 
 def _set_side_by_side(
-    positions: Float32s, names: list[str], codes: Int32s, drawn: np.typing.NDArray[np.bool_]
+    positions: Float32s, names: list[str], codes: Int32s, drawn: Bools
 ) -> dict[str, Float32s]:
     """Moves each slide to a square of a grid, all at one scale. Gives the middle of their tops."""
     cells = np.flatnonzero(drawn)

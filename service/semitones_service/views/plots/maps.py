@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from semitones_engine.spec.arrays import Float32s, Int64s
+from semitones_engine.spec.arrays import Bools, Float32s, Int64s
 from semitones_engine.spec.errors import OptionError
 from semitones_service.views.colour_query import ColourQuery, find_colouring, of_feature
 from semitones_service.views.colouring import Colouring
@@ -102,7 +102,7 @@ def _seen_from(eye: list[float] | None, positions: Float32s) -> Float32s:
     return positions @ np.array([right, up], np.float32).T
 
 
-def _inside(window: list[float] | None, points: Float32s) -> np.typing.NDArray[np.bool_]:
+def _inside(window: list[float] | None, points: Float32s) -> Bools:
     left, right, bottom, top = window or (-np.inf, np.inf, -np.inf, np.inf)
     if left >= right or bottom >= top:
         raise OptionError("invalid_request", "`window` is left, right, bottom and top, in order.")
@@ -136,13 +136,13 @@ def _topmost(points: Float32s) -> Int64s:
     return np.sort(last[last >= 0])
 
 
-def _explain(axes: "Axes", colouring: Colouring, drawn: np.typing.NDArray[np.bool_]) -> None:
+def _explain(axes: "Axes", colouring: Colouring, drawn: Bools) -> None:
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import ListedColormap, Normalize
 
     names = [colouring.missing, *(colouring.groups or [])]
     sizes = np.bincount(colouring.shades[drawn], minlength=len(names))
-    shades = [*range(1, len(names))][:_MOST_IN_LEGEND] + [0]
+    shades = [*range(1, min(len(names), _MOST_IN_LEGEND + 1)), 0]
     entries = [(names[shade], colouring.palette[shade]) for shade in shades if sizes[shade]]
     if scale := colouring.scale:
         ramp = ScalarMappable(Normalize(0, 1), ListedColormap(colouring.palette[1:]))
