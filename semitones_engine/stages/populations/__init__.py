@@ -1,0 +1,1 @@
+"""From overlapping neighbourhoods to what a person reads: distinct references, and populations."""

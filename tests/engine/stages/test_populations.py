@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from semitones_engine.runtime.parallel import runtime
+from semitones_engine.stages.populations.hierarchy import NONE
+from semitones_engine.stages.populations.populations import find_populations
+from semitones_engine.stages.populations.sample import Scale, sample_cells
+from semitones_engine.stages.scoring import Membership
+
+LINEAGE, LEFT, RIGHT, OTHER, OTHER_AGAIN, RARE, THIRD = range(7)
+
+
+def neighbourhoods(n_cells):
+    """A lineage of two types, two other types of which one is named twice, and five rare cells."""
+    place = np.arange(n_cells) / n_cells
+    spans = [(0, 0.4), (0, 0.2), (0.2, 0.4), (0.4, 0.7), (0.42, 0.7), (0, 0), (0.7, 1)]
+    memberships = np.column_stack([(low <= place) & (place < high) for low, high in spans])
+    memberships[-5:, RARE] = True
+    return memberships.astype(np.float32)
+
+
+def populations_of(similarities):
+    return find_populations(similarities, Membership.of(similarities))
+
+
+@pytest.mark.parametrize("n_cells", [500, 200_000])
+def test_repeats_parents_and_populations_are_those_planted(n_cells):
+    similarities = neighbourhoods(n_cells)
+    found = populations_of(similarities)
+    assert found.same_as.tolist() == [NONE, NONE, NONE, NONE, OTHER, NONE, NONE]
+    assert found.parent.tolist() == [NONE, LINEAGE, LINEAGE, NONE, NONE, THIRD, NONE]
+    expected = np.full(n_cells, THIRD)
+    for reference in (LEFT, RIGHT, OTHER, RARE):
+        expected[similarities[:, reference] > 0] = reference
+    np.testing.assert_array_equal(found.of_cells, expected)
+
+
+def test_the_scale_and_origin_of_similarities_do_not_matter():
+    similarities = neighbourhoods(500)
+    found, moved = populations_of(similarities), populations_of(similarities * 0.25 - 0.125)
+    np.testing.assert_array_equal(found.of_cells, moved.of_cells)
+    np.testing.assert_array_equal(found.parent, moved.parent)
+
+
+def test_the_sample_is_small_and_gives_the_overlaps_of_all_cells():
+    similarities = neighbourhoods(200_000)
+    membership = Membership.of(similarities)
+    sample = sample_cells(similarities, membership, Scale.of(similarities, membership))
+    assert len(sample.weights) < 6000
+    np.testing.assert_allclose(sample.overlaps, similarities.T @ similarities, rtol=0.12, atol=10)
+    assert sample.sizes[RARE] == 5
+
+
+def test_threads_change_nothing():
+    similarities = np.random.default_rng(0).random((20_000, 12), np.float32) ** 8
+    with runtime(threads=1):
+        alone = populations_of(similarities)
+    with runtime(threads=3):
+        np.testing.assert_array_equal(populations_of(similarities).of_cells, alone.of_cells)
+
+
+@pytest.mark.parametrize("columns", [[OTHER], [OTHER, OTHER], [RARE, OTHER]])
+def test_few_equal_or_flat_neighbourhoods_give_distinct_populations(columns):
+    similarities = np.column_stack([neighbourhoods(100)[:, columns], np.ones(100, np.float32)])
+    found = populations_of(similarities)
+    assert (found.same_as[found.of_cells] == NONE).all()
+    assert (found.of_cells[similarities[:, 0] > 0] == 0).all()
