@@ -85,12 +85,12 @@ class Stack:
         eventually(lambda: api.get("/v1/account").json().get("owner") == owner)
         return api
 
-    def keeper(self):
+    def supervisor(self):
         worker = psutil.Process(self.worker.pid)
         return worker.children()[0] if self.worker is self.server else worker
 
     def slots(self):
-        return self.keeper().children()
+        return self.supervisor().children()
 
     @cached_property
     def store(self):

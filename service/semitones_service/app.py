@@ -18,10 +18,12 @@ from semitones_service.datasets import routes as datasets
 from semitones_service.health import routes as health
 from semitones_service.health.metrics import Metrics
 from semitones_service.health.observer import Observer
+from semitones_service.heavy import HeavyThreads, Turns
 from semitones_service.jobs import routes as jobs
 from semitones_service.openapi import finish_document
 from semitones_service.problems import ForbiddenError, UnauthorizedError, handle_errors, problems
 from semitones_service.results import routes as results
+from semitones_service.results.h5ad import EXPORTS_PER_OWNER
 from semitones_service.uploads import routes as uploads
 from semitones_service.views import routes as views
 from semitones_service.waiting import Watcher
@@ -63,6 +65,8 @@ def create_app(store: Store) -> FastAPI:
     )
     app.state.store = store
     app.state.watcher = Watcher(store)
+    app.state.heavy = HeavyThreads()
+    app.state.exports = Turns(EXPORTS_PER_OWNER)
     app.state.keyring = Keyring(store)
     app.state.metrics = Metrics(store)
     handle_errors(app)

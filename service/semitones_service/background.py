@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+import pyarrow as pa
 import structlog
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
@@ -21,6 +22,8 @@ async def in_background(app: FastAPI) -> AsyncIterator[None]:
     courier = Courier(store, app.state.metrics.webhooks)
     loops = [courier.run(), *(_repeat(chore, store) for chore in CHORES)]
     tasks = list(map(asyncio.create_task, loops))
+    # Arrow imports pandas at its first array, which would hold up that request.
+    tasks.append(asyncio.create_task(run_in_threadpool(pa.array, [0])))
     yield
     for task in tasks:
         task.cancel()

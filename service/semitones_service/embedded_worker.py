@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import structlog
-from sqlalchemy.exc import SQLAlchemyError
 
 from semitones_store import workers
+from semitones_store.database import FAULTS
 from semitones_store.store import Store
 
 WORKER_COMMAND = [sys.executable, "-P", "-m", "semitones_worker"]
@@ -37,7 +37,7 @@ def embedded_worker(store: Store) -> Iterator[None]:
             if stopping.is_set():
                 return
             log.warning("the worker ended; starting another", status=ended.returncode)
-            with suppress(SQLAlchemyError, OSError):
+            with suppress(*FAULTS, OSError):
                 workers.withdraw(store, worker_id)
             if stopping.wait(_RESTART_SECONDS):
                 return

@@ -25,7 +25,7 @@ from semitones_store.errors import (
     UnavailableError,
     disk_full,
     internal_error,
-    stored,
+    restored,
 )
 
 MEDIA_TYPE = "application/problem+json"
@@ -75,7 +75,6 @@ FAMILIES: dict[type[SemitonesError], tuple[int, str]] = {
     UnavailableError: (503, "A part of the service is down. Try again later."),
     DiskFullError: (507, "The server's disk is full."),
 }
-_STATUS_OF = {family.__name__: status for family, (status, _) in FAMILIES.items()}
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "10"},
@@ -105,7 +104,12 @@ class Problem(BaseModel):
 
     @classmethod
     def of(cls, error: StoredError) -> Self:
-        return cls.with_status(_STATUS_OF.get(error["family"], 422), error["code"], error["detail"])
+        return cls.raised_as(restored(error))
+
+    @classmethod
+    def raised_as(cls, error: SemitonesError) -> Self:
+        statuses = (status for type_, (status, _) in FAMILIES.items() if isinstance(error, type_))
+        return cls.with_status(next(statuses, 422), error.code, error.detail)
 
     @classmethod
     def with_status(cls, status: int, code: str, detail: str) -> Self:
@@ -144,7 +148,7 @@ async def respond(request: Request, cause: Exception) -> Response:
     if isinstance(cause, Refusal):
         problem = Problem.with_status(cause.status_code, cause.code, cause.detail)
         return problem.response({**headers, **(cause.headers or {})})
-    return Problem.of(stored(_explain(request, cause))).response(headers)
+    return Problem.raised_as(_explain(request, cause)).response(headers)
 
 
 async def _respond_to_routing(request: Request, error: Exception) -> Response:
@@ -171,7 +175,7 @@ def _explain(request: Request, cause: Exception) -> SemitonesError:
         case SemitonesError():
             return cause
         case RequestValidationError():
-            return _invalid(cause)
+            return _invalid(request, cause)
         case ClientDisconnect():
             return MalformedError("incomplete_upload", "The connection closed before the end.")
         case _ if isinstance(cause, OUTAGES):
@@ -187,16 +191,17 @@ def _explain(request: Request, cause: Exception) -> SemitonesError:
     return internal_error()
 
 
-def _invalid(error: RequestValidationError) -> OptionError:
+def _invalid(request: Request, error: RequestValidationError) -> OptionError:
     if isinstance(error.body, bytes):
-        detail = "The body must be sent as `Content-Type: application/json` (curl: --json)."
+        detail = "The body must be sent with the header `Content-Type: application/json`."
         return OptionError("invalid_request", detail)
     faults: dict[str, list[str]] = {}
     for fault in error.errors():
         if fault["type"] == "union_tag_not_found":
             return OptionError("invalid_request", '`kind` is missing, such as "kind": "testing".')
         # After `body` comes the job's kind; the members of a union are named as types.
-        steps = fault["loc"][2:] if fault["loc"][0] == "body" else fault["loc"][1:]
+        has_kind = fault["loc"][0] == "body" and request.method == "POST"
+        steps = fault["loc"][2:] if has_kind else fault["loc"][1:]
         named = [str(step) for step in steps if not _is_union_member(step)]
         faults.setdefault(".".join(named) or "body", []).append(fault["msg"])
     listed = [f"`{place}`: {', or '.join(messages)}." for place, messages in faults.items()]

@@ -17,6 +17,8 @@ from semitones_store.settings import Settings
 from semitones_store.store import Store
 
 _GRACE_SECONDS = 5
+_SWITCH_SECONDS = 0.0005
+"""Beside heavy work, a cheap request waits this long for the GIL each time that it needs it."""
 
 
 def serve(
@@ -29,7 +31,7 @@ def serve(
 ) -> None:
     """Serve until SIGINT or SIGTERM. `on_listening` is told the URL; port 0 takes a free one."""
     configure_logs(settings)
-    sys.meta_path.insert(0, _WithoutPandas())
+    sys.setswitchinterval(_SWITCH_SECONDS)
     store = Store(settings)
     store.prepare()
     app = create_app(store)
@@ -72,11 +74,3 @@ def _is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
-
-
-class _WithoutPandas:
-    """Arrow imports pandas at its first array if it can, which would stall that request."""
-
-    def find_spec(self, name: str, *_where: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("The API's process does without pandas.", name=name)

@@ -9,26 +9,21 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from fastapi import Depends, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
-from sqlalchemy import select
-from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import URL
 
-from semitones_store.records import UNFINISHED, JobRecord, JobStatus
+from semitones_store import jobs
+from semitones_store.database import FAULTS
+from semitones_store.jobs import JobState
+from semitones_store.records import UNFINISHED
 from semitones_store.store import Store
 
 MAX_WAIT_SECONDS = 3600
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?([0-9]+)', re.IGNORECASE)
-
-
-class JobState(NamedTuple):
-    status: JobStatus
-    stage: str | None
-    fraction: float
 
 
 class Watcher:
@@ -67,8 +62,8 @@ class Watcher:
     async def _poll(self) -> None:
         while listeners := dict(self._listeners):
             self._joined.clear()
-            with suppress(SQLAlchemyError):  # waiting outlasts a database restart
-                states = await run_in_threadpool(self._look_up, set(listeners.values()))
+            with suppress(*FAULTS):  # waiting outlasts a database restart
+                states = await run_in_threadpool(jobs.states, self._store, set(listeners.values()))
                 for updates, job_id in listeners.items():
                     _offer(updates, states.get(job_id))
             await asyncio.sleep(0.005)
@@ -76,12 +71,6 @@ class Watcher:
             with suppress(TimeoutError):
                 async with asyncio.timeout(min((time.monotonic() - self._joined_at) / 50, 0.1)):
                     await self._joined.wait()
-
-    def _look_up(self, ids: set[str]) -> dict[str, JobState]:
-        query = select(JobRecord.id, JobRecord.status, JobRecord.stage, JobRecord.fraction)
-        with self._store.database.read() as session:
-            rows = session.execute(query.where(JobRecord.id.in_(ids)))
-            return {row.id: JobState(row.status, row.stage, row.fraction) for row in rows}
 
 
 def _offer(updates: asyncio.Queue[JobState | None], state: JobState | None) -> None:
@@ -92,7 +81,7 @@ def _offer(updates: asyncio.Queue[JobState | None], state: JobState | None) -> N
 
 
 @dataclass(frozen=True)
-class Patience:
+class WaitTimeout:
     """How long the client said it would wait."""
 
     watcher: Watcher
@@ -105,7 +94,7 @@ class Patience:
                     pass
 
 
-async def _patience(
+async def _wait_timeout(
     request: Request,
     prefer: Annotated[
         str,
@@ -114,13 +103,13 @@ async def _patience(
             examples=["wait=60"],
         ),
     ] = "",
-) -> Patience:
+) -> WaitTimeout:
     asked = _WAIT.search(",".join(request.headers.getlist("prefer")))
     seconds = min(float(asked[1]), MAX_WAIT_SECONDS) if asked else 0
-    return Patience(request.app.state.watcher, seconds)
+    return WaitTimeout(request.app.state.watcher, seconds)
 
 
-Wait = Annotated[Patience, Depends(_patience)]
+Wait = Annotated[WaitTimeout, Depends(_wait_timeout)]
 
 
 def creating(model: type[BaseModel]) -> dict[int | str, dict[str, Any]]:

@@ -19,6 +19,8 @@ from semitones_store.settings import Settings
 MIGRATIONS = Path(__file__).with_name("migrations")
 OUTAGES = (sql.OperationalError, sql.InterfaceError, sql.TimeoutError)
 """What a session raises while the database cannot be reached."""
+FAULTS = (sql.SQLAlchemyError,)
+"""All that a session can raise."""
 
 
 class Database:

@@ -90,7 +90,7 @@ def add_cell_table(
         dataset,
         CELL_TABLE,
         request=given,
-        inputs={"options": given},
+        inputs={"options": given, "upload_bytes": upload.n_bytes},
         quick=upload.n_bytes <= QUICK_UPLOAD_BYTES,
         n_bytes=upload.n_bytes,
         tracking=tracking,
@@ -102,9 +102,13 @@ def add_cell_table(
     return stored
 
 
-def find_ready(store: Store, owner: str, dataset_id: str) -> DatasetRecord:
+def get(store: Store, owner: str, dataset_id: str) -> DatasetRecord:
     with store.database.read() as session:
-        dataset = find(session, DatasetRecord, owner, dataset_id)
+        return find(session, DatasetRecord, owner, dataset_id)
+
+
+def find_ready(store: Store, owner: str, dataset_id: str) -> DatasetRecord:
+    dataset = get(store, owner, dataset_id)
     if dataset.error:
         raise ConflictError(
             "dataset_failed", f"The dataset could not be read. {dataset.error['detail']}"

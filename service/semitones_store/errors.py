@@ -3,7 +3,7 @@
 import errno
 from typing import TypedDict
 
-from semitones_engine.spec.errors import SemitonesError
+from semitones_engine.spec.errors import DataError, LimitError, OptionError, SemitonesError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
@@ -36,6 +36,20 @@ class DiskFullError(SemitonesError):
     """The data folder has no room."""
 
 
+FAMILIES: dict[str, type[SemitonesError]] = {
+    "data": DataError,
+    "option": OptionError,
+    "limit": LimitError,
+    "not_found": NotFoundError,
+    "conflict": ConflictError,
+    "unavailable": UnavailableError,
+    "busy": BusyError,
+    "disk_full": DiskFullError,
+    "internal": InternalError,
+}
+"""By the identifiers that the database holds, which never change."""
+
+
 class StoredError(TypedDict):
     """An error as a failed job or dataset keeps it."""
 
@@ -45,7 +59,12 @@ class StoredError(TypedDict):
 
 
 def stored(error: SemitonesError) -> StoredError:
-    return {"family": type(error).__name__, "code": error.code, "detail": error.detail}
+    family = next((name for name, type_ in FAMILIES.items() if isinstance(error, type_)), "data")
+    return {"family": family, "code": error.code, "detail": error.detail}
+
+
+def restored(error: StoredError) -> SemitonesError:
+    return FAMILIES[error["family"]](error["code"], error["detail"])
 
 
 def disk_full() -> DiskFullError:

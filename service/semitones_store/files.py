@@ -1,6 +1,6 @@
 """Where things are in the data folder. No path holds a name that a client chose.
 
-incoming/TOKEN/                     an upload on its way
+incoming/OWNER-TOKEN/               an upload on its way
 resumable/UPLOAD                    one that arrives in parts
 datasets/DATASET/upload/            the files as sent, until they have been read
 datasets/DATASET/cache/             stages of analyses; disposable
@@ -9,6 +9,7 @@ datasets/DATASET/jobs/JOB/1/        what the first attempt wrote
 """
 
 import fcntl
+import hashlib
 import os
 import shutil
 import time
@@ -44,6 +45,16 @@ class Arrival:
     @property
     def forwarding_note(self) -> Path:
         return self.folder / "destination"
+
+    @property
+    def reservation(self) -> Path:
+        """Says how many bytes count against its owner's storage, until a record counts them."""
+        return self.folder / "reserved"
+
+    def reserved_bytes(self) -> int:
+        with suppress(FileNotFoundError):
+            return int(self.reservation.read_text() or 0)
+        return 0
 
     def destination(self) -> list[str]:
         """The ids of the dataset and job that the files were moved to, if they were."""
@@ -113,6 +124,10 @@ class Files:
         """The folder of the record's attempt."""
         return self.job(job) / str(job.attempt)
 
+    def export(self, job: JobRecord) -> Path:
+        """The file that a job of kind `EXPORT` writes."""
+        return self.output(job) / "results.h5ad"
+
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.datasets).free
 
@@ -135,8 +150,8 @@ class Files:
             )
 
     @contextmanager
-    def arrival(self) -> Iterator[Arrival]:
-        arrival = Arrival(self.incoming / new_id("upload"))
+    def arrival(self, owner: str = "") -> Iterator[Arrival]:
+        arrival = Arrival(self.incoming / f"{_tag(owner)}-{new_id('upload')}")
         arrival.files.mkdir(parents=True)
         try:
             with arrival.lock.open("w") as lock:
@@ -145,6 +160,11 @@ class Files:
         finally:
             if not arrival.destination():
                 remove(arrival.folder)
+
+    def reserved_bytes(self, owner: str) -> int:
+        """By the owner's uploads that are on their way."""
+        folders = self.incoming.glob(f"{_tag(owner)}-*")
+        return sum(Arrival(folder).reserved_bytes() for folder in folders)
 
     def abandoned_arrivals(self) -> Iterator[Arrival]:
         for arrival in map(Arrival, self.incoming.iterdir()):
@@ -169,6 +189,7 @@ class Files:
         target.parent.mkdir(parents=True, exist_ok=True)
         upload.arrival.files.rename(target)
         self._sync_way_to(target)
+        upload.arrival.reservation.unlink(missing_ok=True)
         try:
             yield
         except SemitonesError:
@@ -201,6 +222,10 @@ class Files:
         while folder != self.root:
             sync_path(folder)
             folder = folder.parent
+
+
+def _tag(owner: str) -> str:
+    return hashlib.sha256(owner.encode()).hexdigest()[:16]
 
 
 def remove(folder: Path) -> None:

@@ -7,8 +7,10 @@ An *attempt* is the record that `claim` returned. Only the current attempt can c
 Transactions lock an owner, then a dataset, then its jobs, so that they cannot deadlock.
 """
 
+from collections.abc import Collection
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import structlog
 from pydantic import BaseModel
@@ -19,12 +21,15 @@ from semitones_engine.spec.errors import SemitonesError
 from semitones_engine.spec.summary import Notice
 from semitones_engine.storage.folder import read_manifest
 from semitones_store import leftovers, outbox, quotas
+from semitones_store.briefs import brief_of
 from semitones_store.errors import ConflictError, InternalError, stored
 from semitones_store.files import size_of
 from semitones_store.records import (
     CELL_TABLE,
+    EXPORT,
     INGEST,
     UNFINISHED,
+    UNLISTED,
     DatasetRecord,
     Document,
     JobRecord,
@@ -51,6 +56,12 @@ class Outcome(BaseModel):
     versions: dict[str, str] = {}
 
 
+class JobState(NamedTuple):
+    status: JobStatus
+    stage: str | None
+    fraction: float
+
+
 def draft(
     dataset: DatasetRecord,
     kind: str,
@@ -59,6 +70,7 @@ def draft(
     inputs: Document,
     quick: bool,
     n_bytes: int = 0,
+    memory_bytes: int = 0,
     tracking: Tracking = UNTRACKED,
 ) -> JobRecord:
     """A job that is not stored yet."""
@@ -71,6 +83,9 @@ def draft(
         inputs=inputs,
         quick=quick,
         n_bytes=n_bytes,
+        memory_bytes=memory_bytes,
+        reference_names={},
+        brief=brief_of(request, None),
         **asdict(tracking),
     )
 
@@ -95,7 +110,7 @@ def wake_worker(store: Store, job: JobRecord) -> None:
 def get(store: Store, owner: str, job_id: str) -> JobRecord:
     with store.database.read() as session:
         job = find(session, JobRecord, owner, job_id)
-    if job.kind == INGEST:  # its folder is the dataset, which deleting it would destroy
+    if job.kind in UNLISTED:  # deleting the job that read a dataset would destroy its arrays
         raise not_found(JobRecord, job_id)
     return job
 
@@ -112,6 +127,21 @@ def get_succeeded(store: Store, owner: str, job_id: str) -> JobRecord:
         cause = job.error["detail"] if job.error else "It was cancelled."
         raise ConflictError(f"job_{job.status}", f"The job has no results. {cause}")
     return job
+
+
+def states(store: Store, ids: Collection[str]) -> dict[str, JobState]:
+    """Of those jobs that still exist."""
+    query = select(JobRecord.id, JobRecord.status, JobRecord.stage, JobRecord.fraction)
+    with store.database.read() as session:
+        rows = session.execute(query.where(JobRecord.id.in_(ids)))
+        return {row.id: JobState(row.status, row.stage, row.fraction) for row in rows}
+
+
+def succeeded_on(store: Store, dataset: DatasetRecord, kind: str) -> list[JobRecord]:
+    """The dataset's jobs of this kind that have results, newest first."""
+    found = select(JobRecord).filter_by(dataset_id=dataset.id, kind=kind, status="succeeded")
+    with store.database.read() as session:
+        return list(session.scalars(found.order_by(JobRecord.created_at.desc())))
 
 
 def claim(store: Store, job_id: str) -> JobRecord | None:
@@ -154,7 +184,9 @@ def succeed(store: Store, attempt: JobRecord, outcome: Outcome) -> None:
     with store.database.write() as session:
         if job := _lock(session, attempt):
             job.outcome = outcome.model_dump(mode="json")
-            job.fraction, job.n_bytes = 1.0, size_of(store.files.output(job))
+            job.brief = brief_of(job.request, job.outcome)
+            job.fraction = 1.0
+            job.n_bytes = 0 if job.kind == EXPORT else size_of(store.files.output(job))
             _end(store, session, job, "succeeded")
 
 
@@ -184,7 +216,7 @@ def release(store: Store, attempt: JobRecord, *, lost: bool) -> None:
 
 
 def cancel(store: Store, job: JobRecord) -> JobRecord:
-    """Cancelling twice is harmless. A running job's keeper sees the change and ends it."""
+    """Cancelling twice is harmless. A running job's supervisor sees the change and ends it."""
     with store.database.write() as session:
         find(session, DatasetRecord, job.owner, job.dataset_id, lock=True)
         job = find(session, JobRecord, job.owner, job.id, lock=True)

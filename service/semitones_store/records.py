@@ -18,6 +18,9 @@ UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
 INGEST = "ingest"
 """The kind of job that reads an upload. Clients see it only through its dataset."""
 CELL_TABLE = "cell_table"
+EXPORT = "export"
+"""The kind of job that writes another's results as an h5ad, for one download."""
+UNLISTED = (INGEST, EXPORT)
 
 ID_PATTERN = "^[a-z]+_[0-9a-f]{24}$"
 
@@ -63,6 +66,7 @@ class TrackedRecord(OwnedRecord):
 
     __abstract__ = True
 
+    name: Mapped[str | None]
     labels: Mapped[dict[str, str]] = mapped_column(JSON)
     webhook: Mapped[str | None]
     idempotency_key: Mapped[str | None]
@@ -78,7 +82,6 @@ class DatasetRecord(TrackedRecord):
     )
     noun = "dataset"
 
-    name: Mapped[str | None]
     status: Mapped[DatasetStatus] = mapped_column(String)
     error: Mapped[StoredError | None]
     sha256: Mapped[str]
@@ -97,6 +100,8 @@ class JobRecord(TrackedRecord):
         Index("jobs_by_owner", "owner", "created_at"),
         Index("jobs_by_key", "owner", "idempotency_key", unique=True),
         Index("jobs_by_usage", "owner", "status", "n_bytes"),
+        Index("jobs_by_start", "owner", "started_at"),
+        Index("jobs_by_kind", "kind", "status"),
     )
     noun = "job"
 
@@ -112,11 +117,17 @@ class JobRecord(TrackedRecord):
     """Whether it may use the slots kept for quick jobs."""
     n_bytes: Mapped[int] = mapped_column(BigInteger)
     """Its share of the owner's storage: an estimate until it ends."""
+    memory_bytes: Mapped[int] = mapped_column(BigInteger, server_default="0")
+    """Its share of a worker's memory: the estimate, or more once it has been seen to use more."""
+    reference_names: Mapped[dict[str, str]] = mapped_column(JSON, server_default="{}")
+    """The user's own names for references, by cell name."""
 
     status: Mapped[JobStatus] = mapped_column(String, default="queued", index=True)
     attempt: Mapped[int] = mapped_column(default=0)
     lost_attempts: Mapped[int] = mapped_column(default=0)
     published_at: Mapped[datetime] = mapped_column(default=now)
+    worker: Mapped[str | None]
+    """The run of a worker that claimed the last attempt."""
     lease_until: Mapped[datetime | None]
     stage: Mapped[str | None]
     fraction: Mapped[float] = mapped_column(default=0.0)
@@ -126,6 +137,8 @@ class JobRecord(TrackedRecord):
     error: Mapped[StoredError | None]
     outcome: Mapped[Document | None]
     """Once succeeded: an `Outcome`."""
+    brief: Mapped[Document] = mapped_column(server_default="{}")
+    """What lists show of `request` and `outcome`, which may hold megabytes."""
 
 
 class WorkerRecord(Record):
@@ -164,6 +177,8 @@ class MessageRecord(OwnedRecord):
     body: Mapped[str]
     tries: Mapped[int] = mapped_column(default=0)
     due_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    paused_until: Mapped[datetime | None]
+    """Until when its receiver asked to be sent nothing."""
 
 
 class WebhookSecretRecord(Record):

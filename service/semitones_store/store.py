@@ -2,10 +2,14 @@
 
 from sqlalchemy.exc import OperationalError
 
+from semitones_engine.storage import open_dataset
+from semitones_engine.storage.dataset import Dataset
 from semitones_store.database import Database
 from semitones_store.errors import SetupError
 from semitones_store.files import Files
 from semitones_store.queue import Queue
+from semitones_store.records import DatasetRecord, JobRecord
+from semitones_store.results import Results, open_results
 from semitones_store.settings import Settings
 
 
@@ -17,6 +21,14 @@ class Store:
         self.files = Files(settings.data_dir)
         self.database = Database(settings)
         self.queue = Queue(settings)
+
+    def dataset(self, record: DatasetRecord) -> Dataset:
+        """The arrays of a dataset that is ready."""
+        return open_dataset(self.files.arrays(record))
+
+    def results(self, job: JobRecord) -> Results:
+        """Of a job that succeeded, with the names that its owner gave to references."""
+        return open_results(self.files.output(job)).with_names(job.reference_names)
 
     def prepare(self) -> None:
         try:

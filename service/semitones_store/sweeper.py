@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select, update
 
-from semitones_store import expiry, jobs, leftovers, resumable
+from semitones_store import expiry, exports, jobs, leftovers, resumable
 from semitones_store.queue import queue_of
 from semitones_store.records import JobRecord, now
 from semitones_store.results import open_results
@@ -68,6 +68,7 @@ CHORES = (
     Chore(unmap_results),
     Chore(leftovers.clear_noted, seconds=2),
     Chore(leftovers.clear_dead_uploads),
+    Chore(exports.discard_unclaimed, seconds=2, grace_seconds=3),
     Chore(resumable.expire, seconds=5),
     Chore(expiry.expire, seconds=5),
 )

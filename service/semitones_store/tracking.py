@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from semitones_engine.spec.errors import OptionError
 from semitones_store.records import TrackedRecord
+from semitones_store.store import Store
 
 Made = TypeVar("Made", bound=TrackedRecord)
 
@@ -43,3 +44,9 @@ def repeated(
             "key of its own.",
         )
     return earlier
+
+
+def find_repeat(store: Store, table: type[Made], owner: str, request: Tracking) -> Made | None:
+    """`repeated`, for a caller that has no transaction."""
+    with store.database.read() as session:
+        return repeated(session, table, owner, request)

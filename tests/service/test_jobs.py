@@ -89,7 +89,7 @@ def test_a_bad_request_is_refused_at_once_with_its_cause(
 
 
 def test_a_body_that_is_no_request_at_all_is_explained(api):
-    assert "--json" in problem(api.post("/v1/jobs", data={"kind": "testing"}), 422)
+    assert "application/json" in problem(api.post("/v1/jobs", data={"kind": "testing"}), 422)
     assert "`kind` is missing" in problem(api.post("/v1/jobs", json={}), 422)
     cut = api.post("/v1/jobs", content='{"kind":', headers={"Content-Type": "application/json"})
     assert "JSON" in problem(cut, 422)

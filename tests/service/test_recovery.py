@@ -35,8 +35,8 @@ def kill(stack, part):
         for slot in stack.slots():
             with suppress(psutil.NoSuchProcess):
                 slot.kill()
-    elif part == "keeper":
-        stack.keeper().kill()
+    elif part == "supervisor":
+        stack.supervisor().kill()
         stack.worker = stack.spawn("worker") if stack.broker else stack.worker
     elif stack.broker:
         stack.broker.stop()
@@ -50,7 +50,7 @@ def test_every_accepted_job_ends_once_and_right_while_parts_are_killed(institute
     api, chance = institute.api, random.Random(0)
     calm, shaken = (api.ready(simulated_h5ad)["id"] for _ in range(2))
     n_rounds, batch = (2, 25) if FULL_SIZE else (1, 6)
-    parts = [part for _ in range(n_rounds) for part in ("slots", "broker", "keeper", "api")]
+    parts = [part for _ in range(n_rounds) for part in ("slots", "broker", "supervisor", "api")]
 
     def submit(number):
         request = {"kind": list(KINDS)[number % 4], "dataset": shaken, "seed": number % 5}

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from semitones_service.dependencies import LOCAL_OWNER
 from semitones_store import jobs
-from semitones_worker.results import write_results
+from semitones_store.results.writing import write_results
 from tests.client import expect, problem
 
 NAMES = ["=1+1", "<b>", 'a"b', "a,b", "a\tb", "a\nb", "@x", "-1", "+cmd", "NA", "ü", "twin", "twin"]

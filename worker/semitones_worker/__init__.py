@@ -1,1 +1,1 @@
-"""The worker: a keeper process, and the Celery consumers that it forks to run jobs."""
+"""The worker: a supervisor process, and the Celery consumers that it forks to run jobs."""

@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("--attached", action="store_true", help="stop when standard input closes")
     arguments = parser.parse_args()
 
-    # Until the keeper runs there is nothing to save, and a compiler can swallow an exception.
+    # Until the supervisor runs there is nothing to save, and a compiler can swallow an exception.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if arguments.attached:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
@@ -36,10 +36,10 @@ def main() -> None:
 
     log.info("warming up; the very first start compiles for up to a minute, and work queues")
     from semitones_engine.warmup import warm_up
-    from semitones_worker.keeper import Keeper
+    from semitones_worker.supervisor import Supervisor
 
     warm_up()
-    Keeper(store, arguments.id).run()
+    Supervisor(store, arguments.id).run()
     os._exit(0)  # unloading the numerics would only delay the stop
 
 

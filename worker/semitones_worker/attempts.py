@@ -9,11 +9,11 @@ import structlog
 
 from semitones_engine.runtime.parallel import Progress, runtime
 from semitones_engine.spec.errors import LimitError, SemitonesError
-from semitones_store import jobs, leftovers, quotas
+from semitones_store import datasets, jobs, leftovers, quotas
 from semitones_store.database import OUTAGES
 from semitones_store.errors import NO_ROOM, disk_full, internal_error
 from semitones_store.files import remove, size_of
-from semitones_store.records import DatasetRecord, JobRecord
+from semitones_store.records import EXPORT, JobRecord
 from semitones_store.store import Store
 from semitones_worker.runners import RUNNERS
 from semitones_worker.runners.context import Context
@@ -69,30 +69,21 @@ def out_of_memory(limit: str) -> LimitError:
 
 def _produce(store: Store, attempt: JobRecord, progress: Progress) -> jobs.Outcome:
     started = time.perf_counter()
-    dataset = patiently(lambda: _dataset_of(store, attempt))
+    dataset = patiently(lambda: datasets.get(store, attempt.owner, attempt.dataset_id))
     if store.files.free_bytes() < store.settings.limits.min_free_bytes:
         raise disk_full()
     context = Context(attempt, dataset, store.files, store.settings, progress)
     context.output.mkdir(parents=True)
     with runtime(threads=store.settings.job_threads):
         outcome = RUNNERS[attempt.kind](context)
-    if (unforeseen := size_of(context.output) - attempt.n_bytes) > 0:
-        patiently(lambda: _make_room(store, attempt.owner, unforeseen))
+    unforeseen = size_of(context.output) - attempt.n_bytes
+    if unforeseen > 0 and attempt.kind != EXPORT:
+        patiently(lambda: quotas.make_room(store, attempt.owner, unforeseen))
     store.files.sync(context.output)
     timings = outcome.timings | {"total": time.perf_counter() - started}
     outcome.timings = {stage: round(seconds, 4) for stage, seconds in timings.items()}
     outcome.versions = VERSIONS
     return outcome
-
-
-def _dataset_of(store: Store, attempt: JobRecord) -> DatasetRecord:
-    with store.database.read() as session:
-        return session.get_one(DatasetRecord, attempt.dataset_id)
-
-
-def _make_room(store: Store, owner: str, n_bytes: int) -> None:
-    with store.database.write(lock=owner) as session:
-        quotas.admit(store, session, owner, n_bytes, queues=False)
 
 
 def _explain(cause: Exception) -> SemitonesError:

@@ -1,4 +1,4 @@
-"""A slot: a process that takes one job at a time from the broker, and tells its keeper of it."""
+"""A slot: a process that takes one job at a time from the broker, and reports to its supervisor."""
 
 import multiprocessing
 import os
@@ -20,7 +20,7 @@ _REPORT_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Report:
+class SlotState:
     """What a slot is doing. Its first report says that it is listening."""
 
     attempt: JobRecord | None = None
@@ -31,17 +31,17 @@ class Report:
 
 
 class Slot:
-    def __init__(self, settings: Settings, queues: list[str], keeper: Connection) -> None:
+    def __init__(self, settings: Settings, queues: list[str], supervisor: Connection) -> None:
         self._store = Store(settings)
         self._queues = queues
-        self._keeper = keeper
+        self._supervisor = supervisor
         self._busy = self._draining = False
         self._reported_at = 0.0
 
     def serve(self) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, self._drain)
-        threading.Thread(target=_exit_with_keeper, daemon=True).start()
+        threading.Thread(target=_exit_with_supervisor, daemon=True).start()
         celery = self._store.queue.celery
 
         @celery.task(name=TASK, shared=False)
@@ -57,30 +57,34 @@ class Slot:
             without_heartbeat=True,
             without_gossip=True,
             without_mingle=True,
-            ready_callback=lambda _consumer: self._keeper.send(Report()),
+            ready_callback=lambda _consumer: self._supervisor.send(SlotState()),
         ).start()
 
     def _run(self, job_id: str) -> None:
         self._busy = True
         try:
             if attempt := attempts.patiently(lambda: jobs.claim(self._store, job_id)):
-                self._keeper.send(Report(attempt))
+                self._supervisor.send(SlotState(attempt))
                 attempts.run(
                     self._store,
                     attempt,
-                    progress=lambda stage, fraction: self._report(Report(attempt, stage, fraction)),
-                    before_recording=lambda: self._keeper.send(Report(attempt, recording=True)),
+                    progress=lambda stage, fraction: self._report(
+                        SlotState(attempt, stage, fraction)
+                    ),
+                    before_recording=lambda: self._supervisor.send(
+                        SlotState(attempt, recording=True)
+                    ),
                 )
         finally:
-            self._keeper.send(Report())
+            self._supervisor.send(SlotState())
             self._busy = False
             if self._draining:
                 _exit()
 
-    def _report(self, report: Report) -> None:
+    def _report(self, report: SlotState) -> None:
         if time.monotonic() - self._reported_at > _REPORT_SECONDS:
             self._reported_at = time.monotonic()
-            self._keeper.send(report)
+            self._supervisor.send(report)
 
     def _drain(self, *_signal: object) -> None:
         self._draining = True
@@ -88,10 +92,10 @@ class Slot:
             _exit()
 
 
-def _exit_with_keeper() -> None:
-    keeper = multiprocessing.parent_process()
-    assert keeper
-    keeper.join()
+def _exit_with_supervisor() -> None:
+    supervisor = multiprocessing.parent_process()
+    assert supervisor
+    supervisor.join()
     _exit()
 
 

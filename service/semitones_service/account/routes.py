@@ -27,8 +27,7 @@ class WebhookSecret(BaseModel):
 @router.get("")
 def get_account(store: CurrentStore, owner: Owner) -> Account:
     """Whose key this is, what they use, and their limits."""
-    with store.database.read() as session:
-        used = quotas.usage(session, owner)
+    used = quotas.usage_of(store, owner)
     return Account(
         owner=owner,
         stored_bytes=used.kept_bytes,

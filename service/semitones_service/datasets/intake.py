@@ -1,8 +1,5 @@
 """From a request with files to stored work, with the checks that come before and after the body."""
 
-from collections.abc import Callable
-from functools import partial
-
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
@@ -11,13 +8,13 @@ from semitones_engine.spec.read_options import CellTableOptions
 from semitones_service.datasets.models import UploadQuery
 from semitones_service.datasets.uploads import declared_bytes, receive
 from semitones_service.idempotency import fingerprint
-from semitones_service.tracking import split_labels
+from semitones_service.labels import split_labels
 from semitones_service.webhooks import allowed_url
 from semitones_store import datasets, quotas, resumable
 from semitones_store.files import Upload
-from semitones_store.records import DatasetRecord, JobRecord, TrackedRecord
+from semitones_store.records import DatasetRecord, JobRecord
 from semitones_store.store import Store
-from semitones_store.tracking import Tracking, made_with, repeated
+from semitones_store.tracking import Tracking, find_repeat
 
 
 async def new_dataset(
@@ -29,8 +26,8 @@ async def new_dataset(
         if declared_bytes(request):
             raise OptionError("invalid_request", "Give `upload` or a body, not both.")
         return await run_in_threadpool(_from_resumable, store, owner, query, key)
-    admit = await run_in_threadpool(_admission, store, DatasetRecord, owner, key)
-    async with receive(request, store, name=query.name or "upload", admit=admit) as upload:
+    spare = await run_in_threadpool(quotas.admit_upload, store, DatasetRecord, owner, key)
+    async with receive(request, store, owner, name=query.name or "upload", spare=spare) as upload:
         tracking = _tracking(query, key, upload.sha256)
         return await run_in_threadpool(_create, store, owner, upload, query, tracking)
 
@@ -42,8 +39,8 @@ async def new_cell_table(
     options: CellTableOptions,
     key: str | None,
 ) -> JobRecord:
-    admit = await run_in_threadpool(_admission, store, JobRecord, dataset.owner, key)
-    async with receive(request, store, name="table", admit=admit) as upload:
+    spare = await run_in_threadpool(quotas.admit_upload, store, JobRecord, dataset.owner, key)
+    async with receive(request, store, dataset.owner, name="table", spare=spare) as upload:
         if len(upload.names) > 1:
             raise OptionError("several_tables", "Send one table in each request.")
         asked = fingerprint(dataset.id, options.model_dump(mode="json"), upload.sha256)
@@ -53,24 +50,11 @@ async def new_cell_table(
         )
 
 
-def _admission(
-    store: Store, table: type[TrackedRecord], owner: str, key: str | None
-) -> Callable[[int], None]:
-    """Spares a client the sending of what would be refused at the end. A repeat adds nothing."""
-    with store.database.read() as session:
-        if made_with(session, table, owner, key):
-            return lambda _n_bytes: None
-        used = quotas.usage(session, owner)
-    quotas.check_queue(store.settings, used)
-    return partial(quotas.check_storage, store.settings, used)
-
-
 def _from_resumable(store: Store, owner: str, query: UploadQuery, key: str | None) -> DatasetRecord:
     assert query.upload is not None
     tracking = _tracking(query, key, query.upload)
-    with store.database.read() as session:
-        if earlier := repeated(session, DatasetRecord, owner, tracking):
-            return earlier
+    if earlier := find_repeat(store, DatasetRecord, owner, tracking):
+        return earlier
     record = resumable.get(store, owner, query.upload)
     with store.files.arrival() as arrival:
         upload = resumable.take(store, record, arrival, query.name or "upload")

@@ -6,11 +6,12 @@ from pydantic import BaseModel, ConfigDict, Field, HttpUrl
 from semitones_engine.spec.read_options import ReadOptions
 from semitones_engine.spec.summary import ColumnSummary, EmbeddingSummary, MatrixSummary, Notice
 from semitones_service.jobs.models import Progress
+from semitones_service.labels import LabelPairs
 from semitones_service.listing import Listing, ListQuery
 from semitones_service.problems import Problem
 from semitones_service.tables.query import TableQuery
-from semitones_service.tracking import LabelPairs
-from semitones_store.records import DatasetRecord, DatasetStatus, JobRecord
+from semitones_store.jobs import JobState
+from semitones_store.records import DatasetRecord, DatasetStatus
 
 
 class UploadQuery(ReadOptions):
@@ -65,7 +66,7 @@ class Dataset(BaseModel):
     created_at: datetime
 
     @classmethod
-    def of(cls, record: DatasetRecord, ingest: JobRecord | None) -> Self:
+    def of(cls, record: DatasetRecord, ingest: JobState | None) -> Self:
         return cls(
             id=record.id,
             name=record.name,

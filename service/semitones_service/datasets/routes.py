@@ -2,13 +2,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from sqlalchemy.orm import Session
 
 from semitones_engine.spec import planning
 from semitones_engine.spec.errors import LimitError
 from semitones_engine.spec.matrices import best_matrix
 from semitones_engine.spec.read_options import CellTableOptions, ReadOptions
-from semitones_engine.storage import open_dataset
 from semitones_service.datasets import intake
 from semitones_service.datasets.models import (
     Dataset,
@@ -22,15 +20,16 @@ from semitones_service.dependencies import CurrentStore, Owner
 from semitones_service.idempotency import IdempotencyKey
 from semitones_service.jobs.models import Job
 from semitones_service.jobs.routes import answer_submitted
-from semitones_service.listing import page_of
+from semitones_service.listing import next_url
+from semitones_service.naming import DatasetChange
 from semitones_service.problems import MalformedError, problems
 from semitones_service.tables.query import TableQuery
 from semitones_service.tables.responses import table_response, table_routes
-from semitones_service.tables.source import Source
-from semitones_service.waiting import Patience, Wait, creating, mark_created
-from semitones_store import datasets
+from semitones_service.tables.source import TableSource
+from semitones_service.waiting import Wait, WaitTimeout, creating, mark_created
+from semitones_store import datasets, jobs, listing, naming
 from semitones_store.errors import BusyError, ConflictError, DiskFullError, NotFoundError
-from semitones_store.records import DatasetRecord, JobRecord, find
+from semitones_store.records import DatasetRecord
 from semitones_store.store import Store
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
@@ -64,11 +63,9 @@ def list_datasets(
     query: Annotated[DatasetQuery, Query()], request: Request, store: CurrentStore, owner: Owner
 ) -> DatasetList:
     """Your datasets, newest first."""
-    conditions = [DatasetRecord.status == query.status] if query.status else []
-    with store.database.read() as session:
-        page = page_of(session, DatasetRecord, owner, conditions, query, request)
-        items = [_document(session, record) for record in page.records]
-    return DatasetList(items=items, total=page.total, next=page.next)
+    page = listing.datasets(store, owner, query.paging(), status=query.status)
+    items = _documents(store, page.records)
+    return DatasetList(items=items, total=page.total, next=next_url(request, page))
 
 
 @router.get("/{dataset_id}", responses=problems(NotFoundError))
@@ -79,6 +76,16 @@ async def get_dataset(dataset_id: str, store: CurrentStore, owner: Owner, wait: 
         await wait.until_ended(record.ingest_job)
         _, dataset = await run_in_threadpool(_load, store, owner, dataset_id)
     return dataset
+
+
+@router.patch("/{dataset_id}", responses=problems(MalformedError, NotFoundError, LimitError))
+def update_dataset(
+    dataset_id: str, change: DatasetChange, store: CurrentStore, owner: Owner
+) -> Dataset:
+    """Rename a dataset."""
+    if "name" in change.model_fields_set:
+        naming.rename(store, datasets.get(store, owner, dataset_id), change.name)
+    return _load(store, owner, dataset_id)[1]
 
 
 @router.delete("/{dataset_id}", status_code=204, responses=problems(NotFoundError))
@@ -137,8 +144,8 @@ def get_cells(
     owner: Owner,
 ) -> Response:
     """The cells' names and columns."""
-    dataset = open_dataset(store.files.arrays(datasets.find_ready(store, owner, dataset_id)))
-    return table_response(Source("cells", dataset.cells), query, request)
+    dataset = store.dataset(datasets.find_ready(store, owner, dataset_id))
+    return table_response(TableSource("cells", dataset.cells), query, request)
 
 
 @table_routes(router, "/{dataset_id}/features")
@@ -150,15 +157,15 @@ def get_features(
     owner: Owner,
 ) -> Response:
     """The features' ids, names and types."""
-    dataset = open_dataset(store.files.arrays(datasets.find_ready(store, owner, dataset_id)))
+    dataset = store.dataset(datasets.find_ready(store, owner, dataset_id))
     matrices = dataset.summary.matrices
     matrix = planning.find(query.matrix or best_matrix(matrices).name, matrices, "matrix")
     features = dataset.matrices[matrix.name].features
-    return table_response(Source("features", features), query, request)
+    return table_response(TableSource("features", features), query, request)
 
 
 async def _answer_started(
-    record: DatasetRecord, request: Request, response: Response, store: Store, wait: Patience
+    record: DatasetRecord, request: Request, response: Response, store: Store, wait: WaitTimeout
 ) -> Dataset:
     if wait.seconds:
         await wait.until_ended(record.ingest_job)
@@ -169,11 +176,11 @@ async def _answer_started(
 
 
 def _load(store: Store, owner: str, dataset_id: str) -> tuple[DatasetRecord, Dataset]:
-    with store.database.read() as session:
-        record = find(session, DatasetRecord, owner, dataset_id)
-        return record, _document(session, record)
+    record = datasets.get(store, owner, dataset_id)
+    return record, _documents(store, [record])[0]
 
 
-def _document(session: Session, record: DatasetRecord) -> Dataset:
-    ingest = session.get(JobRecord, record.ingest_job) if record.status == "processing" else None
-    return Dataset.of(record, ingest)
+def _documents(store: Store, records: list[DatasetRecord]) -> list[Dataset]:
+    reading = [record.ingest_job for record in records if record.status == "processing"]
+    states = jobs.states(store, reading) if reading else {}
+    return [Dataset.of(record, states.get(record.ingest_job)) for record in records]

@@ -5,6 +5,7 @@ import hashlib
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any, BinaryIO
 
 from fastapi import Request
@@ -17,6 +18,7 @@ from starlette.requests import ClientDisconnect
 from semitones_engine.spec.errors import DataError, LimitError, OptionError
 from semitones_service.access.body_limit import STREAMED
 from semitones_service.problems import MalformedError
+from semitones_store import quotas
 from semitones_store.files import Arrival, Upload
 from semitones_store.store import Store
 
@@ -43,14 +45,15 @@ UPLOAD_BODY: dict[str, Any] = {
 
 @asynccontextmanager
 async def receive(
-    request: Request, store: Store, *, name: str, admit: Callable[[int], None]
+    request: Request, store: Store, owner: str, *, name: str, spare: int
 ) -> AsyncIterator[Upload]:
     """The body as files; a raw one is called `name`. They are removed unless moved away.
 
-    `admit` is told the size as soon as it is known, and may refuse it.
+    They count as the owner's storage from the start, and may pass its limit by `spare` bytes.
     """
-    async with contextmanager_in_threadpool(store.files.arrival()) as arrival:
-        files = _Files(store, arrival, admit)
+    async with contextmanager_in_threadpool(store.files.arrival(owner)) as arrival:
+        reserve = partial(quotas.reserve, store, owner, arrival, spare=spare)
+        files = _Files(store, arrival, reserve)
         try:
             await run_in_threadpool(files.check_room, declared_bytes(request))
             media_type, parameters = parse_options_header(request.headers.get("content-type"))
@@ -92,10 +95,11 @@ async def blocks(request: Request) -> AsyncIterator[bytes]:
 class _Files:
     """The files of one upload, written one after another under numbers."""
 
-    def __init__(self, store: Store, arrival: Arrival, admit: Callable[[int], None]) -> None:
+    def __init__(self, store: Store, arrival: Arrival, reserve: Callable[[int], None]) -> None:
         self._store = store
         self._arrival = arrival
-        self._admit = admit
+        self._reserve = reserve
+        self._reserved = 0
         self._limits = store.settings.limits
         self._digests: dict[str, Any] = {}
         self._name = ""
@@ -146,7 +150,9 @@ class _Files:
 
     def check_room(self, n_bytes: int) -> None:
         self._store.files.check_room(n_bytes, self._limits, received=self._n_bytes)
-        self._admit(self._n_bytes + n_bytes)
+        if (needed := self._n_bytes + n_bytes) > self._reserved:
+            self._reserve(needed)
+            self._reserved = needed
 
 
 class _Raw:

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
-from sqlalchemy import func, select
 
 from semitones_store import workers
 from semitones_store.database import OUTAGES
-from semitones_store.records import JobRecord, MessageRecord, now
 from semitones_store.store import Store
+from semitones_store.totals import totals
 
 _BUCKETS = (0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600)
 
@@ -53,23 +52,14 @@ class _SharedState(Collector):
 
     def _recorded(self) -> Iterator[GaugeMetricFamily]:
         yield _gauge("workers", "Warm and listening.", workers.count_ready(self._store))
-        groups = (JobRecord.kind, JobRecord.status)
-        with self._store.database.read() as session:
-            jobs = GaugeMetricFamily("semitones_jobs", "Stored jobs.", labels=["kind", "status"])
-            for kind, status, count in session.execute(
-                select(*groups, func.count()).group_by(*groups)
-            ):
-                jobs.add_metric([kind, status], count)
-            yield jobs
-            first = session.scalar(
-                select(func.min(JobRecord.created_at)).where(JobRecord.status == "queued")
-            )
-            waited = (now() - first).total_seconds() if first else 0
-            yield _gauge("oldest_queued_seconds", "Age of the oldest queued job.", waited)
-            stored = session.scalar(select(func.sum(JobRecord.n_bytes))) or 0
-            yield _gauge("stored_bytes", "Datasets and results.", stored)
-            pending = session.scalar(select(func.count(MessageRecord.id))) or 0
-            yield _gauge("webhooks_pending", "Messages that are not delivered yet.", pending)
+        now = totals(self._store)
+        jobs = GaugeMetricFamily("semitones_jobs", "Stored jobs.", labels=["kind", "status"])
+        for labels, count in now.jobs.items():
+            jobs.add_metric(labels, count)
+        yield jobs
+        yield _gauge("oldest_queued_seconds", "The longest wait.", now.oldest_queued_seconds)
+        yield _gauge("stored_bytes", "Datasets and results.", now.stored_bytes)
+        yield _gauge("webhooks_pending", "Messages not delivered yet.", now.pending_webhooks)
 
 
 def _gauge(name: str, meaning: str, value: float) -> GaugeMetricFamily:

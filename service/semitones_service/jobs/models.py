@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from semitones_engine.spec.summary import Notice
 from semitones_service.listing import Listing, ListQuery
 from semitones_service.problems import Problem
-from semitones_store.records import ID_PATTERN, JobRecord, JobStatus
+from semitones_store.jobs import JobState
+from semitones_store.records import ID_PATTERN, Document, JobRecord, JobStatus
 
 
 class JobQuery(ListQuery):
@@ -20,7 +21,7 @@ class Progress(BaseModel):
     fraction: float = Field(description="The share of the work that is done, from 0 to 1.")
 
     @classmethod
-    def of(cls, record: JobRecord) -> Self:
+    def of(cls, record: JobRecord | JobState) -> Self:
         return cls(stage=record.stage, fraction=round(record.fraction, 3))
 
 
@@ -30,7 +31,10 @@ class Job(BaseModel):
     id: str = Field(examples=["job_9b3d5e7f1a2c4068d0e2f4a6"])
     kind: str = Field(examples=["testing"])
     dataset: str
+    name: str | None
     labels: dict[str, str]
+    reference_names: dict[str, str]
+    """Your own names for references, by cell name."""
     status: JobStatus
     progress: Progress
     error: Problem | None
@@ -42,6 +46,8 @@ class Job(BaseModel):
     timings: dict[str, float] = {}
     """Seconds spent in each stage."""
     versions: dict[str, str] = {}
+    omitted: list[str] = []
+    """In a list, the fields that were too large to show, such as `request.sets`."""
     attempts: int
     """More than 1 if a worker stopped or died while running it."""
     created_at: datetime
@@ -50,20 +56,29 @@ class Job(BaseModel):
 
     @classmethod
     def of(cls, record: JobRecord) -> Self:
+        return cls._with(record, {"request": record.request, **(record.outcome or {})})
+
+    @classmethod
+    def in_brief(cls, record: JobRecord) -> Self:
+        return cls._with(record, record.brief)
+
+    @classmethod
+    def _with(cls, record: JobRecord, documents: Document) -> Self:
         return cls(
             id=record.id,
+            name=record.name,
+            reference_names=record.reference_names,
             kind=record.kind,
             dataset=record.dataset_id,
             labels=record.labels,
             status=record.status,
             progress=Progress.of(record),
             error=Problem.of(record.error) if record.error else None,
-            request=record.request,
             attempts=record.attempt,
             created_at=record.created_at,
             started_at=record.started_at,
             finished_at=record.finished_at,
-            **record.outcome or {},
+            **documents,
         )
 
 

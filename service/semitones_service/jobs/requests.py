@@ -12,7 +12,7 @@ from semitones_engine.spec.options import AnalysisOptions, Options, Stage
 from semitones_engine.spec.planning import find, inherit, plan
 from semitones_engine.storage.dataset import Dataset
 from semitones_engine.storage.lookup import check_names
-from semitones_service.tracking import Tracked
+from semitones_service.labels import Tracked
 from semitones_store.records import Document
 
 _MOST_AUTO_REFERENCES = 100

@@ -13,13 +13,14 @@ from semitones_service.idempotency import IdempotencyKey, fingerprint
 from semitones_service.jobs.kinds import JobBody
 from semitones_service.jobs.models import Job, JobList, JobQuery, ProgressEvent
 from semitones_service.jobs.requests import JobRequest
-from semitones_service.listing import page_of
+from semitones_service.listing import next_url
+from semitones_service.naming import JobChange
 from semitones_service.problems import MalformedError, problems
-from semitones_service.waiting import Patience, Wait, creating, mark_created
+from semitones_service.waiting import Wait, WaitTimeout, creating, mark_created
 from semitones_service.webhooks import allowed_url
-from semitones_store import datasets, jobs, quotas
+from semitones_store import datasets, jobs, listing, naming, quotas
 from semitones_store.errors import BusyError, ConflictError, DiskFullError, NotFoundError
-from semitones_store.records import INGEST, UNFINISHED, JobRecord
+from semitones_store.records import UNFINISHED, JobRecord
 from semitones_store.store import Store
 from semitones_store.tracking import Tracking, repeated
 
@@ -50,17 +51,12 @@ async def create_job(
 def list_jobs(
     query: Annotated[JobQuery, Query()], request: Request, store: CurrentStore, owner: Owner
 ) -> JobList:
-    """Your jobs, newest first."""
-    asked = {
-        JobRecord.dataset_id: query.dataset,
-        JobRecord.kind: query.kind,
-        JobRecord.status: query.status,
-    }
-    conditions = [JobRecord.kind != INGEST]
-    conditions += [column == value for column, value in asked.items() if value]
-    with store.database.read() as session:
-        page = page_of(session, JobRecord, owner, conditions, query, request)
-    return JobList(items=list(map(Job.of, page.records)), total=page.total, next=page.next)
+    """Your jobs, newest first. Fields over 10 KB are left out, and named in `omitted`."""
+    page = listing.jobs(
+        store, owner, query.paging(), dataset=query.dataset, kind=query.kind, status=query.status
+    )
+    items = list(map(Job.in_brief, page.records))
+    return JobList(items=items, total=page.total, next=next_url(request, page))
 
 
 @router.get("/{job_id}", responses=problems(NotFoundError))
@@ -68,6 +64,20 @@ async def get_job(job_id: str, store: CurrentStore, owner: Owner, wait: Wait) ->
     """A job's status and progress, and at the end its settings or its error."""
     record = await run_in_threadpool(jobs.get, store, owner, job_id)
     return Job.of(await _after_waiting(record, store, wait))
+
+
+@router.patch(
+    "/{job_id}", responses=problems(MalformedError, NotFoundError, ConflictError, LimitError)
+)
+def update_job(job_id: str, change: JobChange, store: CurrentStore, owner: Owner) -> Job:
+    """Name a job, or its references. Tables, plots and exports then show those names."""
+    job = jobs.get(store, owner, job_id)
+    names = change.reference_names
+    if names := dict.fromkeys(job.reference_names) if names is None else names:
+        naming.name_references(store, jobs.get_succeeded(store, owner, job_id), names)
+    if "name" in change.model_fields_set:
+        naming.rename(store, job, change.name)
+    return Job.of(jobs.get(store, owner, job_id))
 
 
 def _find(job_id: str, store: CurrentStore, owner: Owner) -> JobRecord:
@@ -107,7 +117,7 @@ def delete_job(job_id: str, store: CurrentStore, owner: Owner) -> None:
 
 
 async def answer_submitted(
-    record: JobRecord, request: Request, response: Response, store: Store, wait: Patience
+    record: JobRecord, request: Request, response: Response, store: Store, wait: WaitTimeout
 ) -> Job:
     record = await _after_waiting(record, store, wait)
     ended = record.status not in UNFINISHED
@@ -115,7 +125,7 @@ async def answer_submitted(
     return Job.of(record)
 
 
-async def _after_waiting(record: JobRecord, store: Store, wait: Patience) -> JobRecord:
+async def _after_waiting(record: JobRecord, store: Store, wait: WaitTimeout) -> JobRecord:
     if not wait.seconds or record.status not in UNFINISHED:
         return record
     await wait.until_ended(record.id)

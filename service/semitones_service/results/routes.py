@@ -14,7 +14,6 @@ from semitones_service.tables.responses import BINARY, table_response, table_rou
 from semitones_service.waiting import Wait
 from semitones_store import jobs
 from semitones_store.errors import ConflictError, NotFoundError
-from semitones_store.results import open_results
 
 router = APIRouter(prefix="/jobs/{job_id}/results", tags=["results"])
 
@@ -22,7 +21,7 @@ router = APIRouter(prefix="/jobs/{job_id}/results", tags=["results"])
 @router.get("", responses=problems(NotFoundError, ConflictError))
 def list_results(job_id: str, request: Request, store: CurrentStore, owner: Owner) -> ResultList:
     """The tables of a job that succeeded."""
-    results = open_results(store.files.output(jobs.get_succeeded(store, owner, job_id)))
+    results = store.results(jobs.get_succeeded(store, owner, job_id))
     return ResultList(
         tables=[
             ResultTable(
@@ -42,7 +41,7 @@ def list_results(job_id: str, request: Request, store: CurrentStore, owner: Owne
 async def get_h5ad(job_id: str, store: CurrentStore, owner: Owner, wait: Wait) -> Response:
     """All the tables as an h5ad without `X`, to join onto your own by cell and feature name."""
     job = await run_in_threadpool(jobs.get_succeeded, store, owner, job_id)
-    return await h5ad.h5ad_response(store, job, wait)
+    return h5ad.H5adResponse(store, job, wait)
 
 
 @table_routes(router, "/{table}")
@@ -56,5 +55,5 @@ def get_result(
 ) -> Response:
     """One table, such as `markers`, `scores`, `references`, `features` or `cells`."""
     job = jobs.get_succeeded(store, owner, job_id)
-    source = ResultSource(job, open_results(store.files.output(job)), table)
+    source = ResultSource(job, store.results(job), table)
     return table_response(source, query, request)

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from semitones_engine.spec.arrays import Int64s
-from semitones_service.tables.source import Source
+from semitones_service.tables.source import TableSource
 from semitones_store.records import Document, JobRecord
 from semitones_store.results import Results, TableIndex
 
@@ -15,7 +15,7 @@ def metadata_of(job: JobRecord) -> Document:
     return {key: job.outcome[key] for key in ("resolved", "versions")}
 
 
-class ResultSource(Source):
+class ResultSource(TableSource):
     def __init__(self, job: JobRecord, results: Results, name: str) -> None:
         super().__init__(name, results.table(name), metadata_of(job))
         self.job = job
@@ -31,12 +31,17 @@ class ResultSource(Source):
     def runs(self) -> list[range]:
         return self._index.runs() or super().runs()
 
-    def rows_of_reference(self, name: str) -> range | None:
-        rows = self._index.rows_of_reference(name)
-        if rows is None and "references" in self.results.tables:
-            # A reference without markers is no error.
-            return self.results.index("references").rows_of_reference(name) and range(0)
-        return rows
+    def reference_names(self) -> dict[str, str]:
+        references = self.results.tables.get("references")
+        if references is None or "name" not in references.columns:
+            return {}
+        rows = self.beside("references").select(["reference", "name"]).to_pylist()
+        return {row["reference"]: row["name"] for row in rows if row["name"]}
+
+    def rows_of_reference(self, key: str) -> range:
+        rows = self._index.rows_of_reference(key)
+        # A reference without markers is no error.
+        return rows or self._index.rows_of_reference(self.results.find_reference(key)) or range(0)
 
     def rows_of_feature(self, key: str) -> Int64s | None:
         rows = self._index.rows_of_feature(key)

@@ -14,7 +14,7 @@ class TableQuery(BaseModel):
     """By default it follows `Accept`, else JSON. It also takes each extension of the route that
     downloads this table, which a generated client uses for files."""
     reference: list[str] = []
-    """Only these references, by cell name."""
+    """Only these references, by cell name or number."""
     feature: list[str] = []
     """Only these features, by id or name. It narrows what `top` left."""
     top: int | None = Field(default=None, ge=1, le=_MAX_ROWS)

@@ -1,19 +1,20 @@
 """From a table and a query to a response in the format asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Request, Response
-from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
+from semitones_service.heavy import Download, HeavyResponse
 from semitones_service.problems import NotAcceptableError, problems
 from semitones_service.tables.formats import FORMATS, negotiate
 from semitones_service.tables.formats.export import Export
 from semitones_service.tables.query import TableQuery
 from semitones_service.tables.selection import Selection, signed_column
-from semitones_service.tables.source import Source
+from semitones_service.tables.source import TableSource
 from semitones_store.errors import ConflictError, NotFoundError
 
 _SMALL_BYTES = 2**20
@@ -57,13 +58,15 @@ def table_routes(router: APIRouter, path: str) -> Callable[[Callable[..., Respon
     return register
 
 
-def table_response(source: Source, query: TableQuery, request: Request) -> Response:
+def table_response(source: TableSource, query: TableQuery, request: Request) -> Response:
     asked = request.path_params.get("extension", query.format)
     name = negotiate(asked, request.headers.get("accept", ""))
     format_ = FORMATS[name]
     if format_.signless and not query.direction and signed_column(source.table):
         query = query.model_copy(update={"direction": "positive"})
-    selection = Selection(source, query, limit=query.limit or format_.page_rows)
+    selection = Selection(
+        source, query, limit=query.limit or format_.page_rows, batch_values=format_.batch_values
+    )
 
     def paging() -> tuple[int, str | None]:
         if selection.stop >= selection.total:
@@ -74,10 +77,15 @@ def table_response(source: Source, query: TableQuery, request: Request) -> Respo
     headers = {"Vary": "Accept"}
     if not format_.page_rows:
         headers["Content-Disposition"] = f'attachment; filename="{source.name}.{name}"'
-    # Starting here lets an encoder's refusal become a problem, and spares small answers a stream.
+    answer = partial(_answer, chunks, format_.media_type, headers)
+    return answer() if selection.is_light else HeavyResponse(answer)
+
+
+def _answer(chunks: Iterator[bytes], media_type: str, headers: dict[str, str]) -> Response:
+    """Starting lets an encoder's refusal become a problem, and spares small answers a stream."""
     start = b""
     for chunk in chunks:
         start += chunk
         if len(start) > _SMALL_BYTES:
-            return StreamingResponse(chain([start], chunks), 200, headers, format_.media_type)
-    return Response(start, 200, headers, format_.media_type)
+            return Download((chunk for chunk in chain([start], chunks)), media_type, headers)
+    return Response(start, 200, headers, media_type)

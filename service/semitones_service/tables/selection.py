@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from semitones_engine.spec.arrays import Int64s
 from semitones_engine.spec.errors import OptionError
 from semitones_service.tables.query import TableQuery
-from semitones_service.tables.source import Source
+from semitones_service.tables.source import TableSource
 
 Rows = range | Int64s
 
-_BATCH_ROWS = 2**16
+_LIGHT_VALUES = 30_000
+_LIGHT_SCAN_ROWS = 2_000_000
 _NEEDED_COLUMNS = {
     "reference": "reference",
     "top": "reference",
@@ -30,10 +31,13 @@ _BEST_RANK = "best_rank"
 class Selection:
     """Rows keep the table's order. Memory grows with a batch, not with the table."""
 
-    def __init__(self, source: Source, query: TableQuery, *, limit: int | None) -> None:
+    def __init__(
+        self, source: TableSource, query: TableQuery, *, limit: int | None, batch_values: int
+    ) -> None:
         _check_filters(source, query)
         self._source, self._query = source, query
         self._table = source.table.select(_columns(source, query.columns))
+        self._batch_rows = max(batch_values // self._table.num_columns, 1)
         self._runs = _runs(source, query.reference)
         self._feature_rows = _feature_rows(source, query.feature) if query.feature else None
         self.stop = query.offset + limit if limit else source.table.num_rows
@@ -44,6 +48,21 @@ class Selection:
     def schema(self) -> pa.Schema:
         return self._table.schema
 
+    @property
+    def is_light(self) -> bool:
+        """Whether the page is sure to be small, and quickly found."""
+        query = self._query
+        scanned = returned = sum(map(len, self._runs))
+        if query.top:
+            returned = min(returned, query.top * len(self._runs))
+        if self._feature_rows is not None:
+            returned = min(returned, len(self._feature_rows))
+        returned = min(returned, self.stop - query.offset)
+        compares = query.max_q is not None or query.direction in _SIGNS
+        return returned * len(self.schema) <= _LIGHT_VALUES and (
+            not compares or scanned <= _LIGHT_SCAN_ROWS
+        )
+
     def batches(self) -> Iterator[pa.Table]:
         """The page's rows. Small runs are gathered, since each batch has a fixed cost."""
         gathered: list[Int64s] = []
@@ -51,10 +70,10 @@ class Selection:
         for rows in self._matching():
             on_page = rows[max(self._query.offset - self.total, 0) : max(self.stop - self.total, 0)]
             self.total += len(rows)
-            for start in range(0, len(on_page), _BATCH_ROWS):
-                gathered.append(_listed(on_page[start : start + _BATCH_ROWS]))
+            for start in range(0, len(on_page), self._batch_rows):
+                gathered.append(_listed(on_page[start : start + self._batch_rows]))
                 n_gathered += len(gathered[-1])
-                if n_gathered >= _BATCH_ROWS:
+                if n_gathered >= self._batch_rows:
                     yield self._take(gathered)
                     gathered, n_gathered = [], 0
         if gathered:
@@ -121,7 +140,7 @@ def _listed(rows: Rows) -> Int64s:
     return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
 
 
-def _check_filters(source: Source, query: TableQuery) -> None:
+def _check_filters(source: TableSource, query: TableQuery) -> None:
     ranked = {"top": _BEST_RANK} if _BEST_RANK in source.table.column_names else {}
     for name, column in (_NEEDED_COLUMNS | ranked).items():
         if getattr(query, name) not in (None, []) and column not in source.table.column_names:
@@ -131,7 +150,7 @@ def _check_filters(source: Source, query: TableQuery) -> None:
             )
 
 
-def _columns(source: Source, asked: list[str]) -> list[str]:
+def _columns(source: TableSource, asked: list[str]) -> list[str]:
     known: list[str] = source.table.column_names
     names = [name for item in asked for name in ([item] if item in known else item.split(","))]
     for name in names:
@@ -143,21 +162,14 @@ def _columns(source: Source, asked: list[str]) -> list[str]:
     return list(dict.fromkeys(names)) or known
 
 
-def _runs(source: Source, references: list[str]) -> list[range]:
+def _runs(source: TableSource, references: list[str]) -> list[range]:
     if not references:
         return source.runs()
-    runs = []
-    for name in set(references):
-        if (run := source.rows_of_reference(name)) is None:
-            raise OptionError(
-                "unknown_reference",
-                f"{name!r} is not a reference of this job. The table `references` lists them.",
-            )
-        runs.append(run)
+    runs = set(map(source.rows_of_reference, set(references)))
     return sorted(filter(None, runs), key=lambda run: run.start)
 
 
-def _feature_rows(source: Source, features: list[str]) -> Int64s:
+def _feature_rows(source: TableSource, features: list[str]) -> Int64s:
     found = []
     for key in set(features):
         if (rows := source.rows_of_feature(key)) is None:

@@ -3,18 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import select
 
 from semitones_engine.spec.arrays import Float32s
 from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.planning import find
 from semitones_engine.spec.summary import DatasetSummary, EmbeddingSummary
-from semitones_engine.storage import open_dataset
 from semitones_service.views.models import PlaceQuery
 from semitones_store import jobs
 from semitones_store.errors import ConflictError
-from semitones_store.records import DatasetRecord, Document, JobRecord
-from semitones_store.results import open_results
+from semitones_store.records import DatasetRecord, Document
 from semitones_store.store import Store
 
 _MOST_DIMENSIONS = 3
@@ -90,7 +87,7 @@ def _of_embedding(
     store: Store, record: DatasetRecord, embedding: EmbeddingSummary, dimensions: int | None
 ) -> Places:
     _require_dimensions(embedding.name, embedding.dimensions, dimensions)
-    stored = open_dataset(store.files.arrays(record)).embeddings[embedding.name]
+    stored = store.dataset(record).embeddings[embedding.name]
     coordinates = stored[:, : dimensions or _MOST_DIMENSIONS].astype(np.float32)
     return Places(embedding.name, coordinates, embedding.spatial)
 
@@ -100,16 +97,14 @@ def _of_layout(store: Store, record: DatasetRecord, job_id: str, dimensions: int
     if job.kind != "layout" or job.dataset_id != record.id:
         raise OptionError("not_a_layout", f"{job.id} is not a `layout` job of this dataset.")
     _require_dimensions("layout", 2, dimensions)
-    cells = open_results(store.files.output(job)).table("cells")
+    cells = store.results(job).table("cells")
     return Places("layout", np.column_stack([cells[axis].to_numpy() for axis in "xy"]))
 
 
 def _layouts(store: Store, record: DatasetRecord) -> dict[str, Document]:
     """The settings of each, newest first."""
-    layouts = select(JobRecord).filter_by(dataset_id=record.id, kind="layout", status="succeeded")
-    with store.database.read() as session:
-        found = session.scalars(layouts.order_by(JobRecord.created_at.desc()))
-        return {job.id: job.outcome["resolved"] for job in found if job.outcome}
+    found = jobs.succeeded_on(store, record, "layout")
+    return {job.id: job.outcome["resolved"] for job in found if job.outcome}
 
 
 def _require_dimensions(name: str, has: int, wanted: int | None) -> None:

@@ -9,14 +9,11 @@ import pyarrow as pa
 from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.planning import find
-from semitones_engine.storage import open_dataset
 from semitones_engine.storage.dataset import Dataset
-from semitones_service.tables.source import Source
+from semitones_service.tables.source import TableSource
 from semitones_service.views.columns import numbers_in
 from semitones_store import datasets, jobs
-from semitones_store.neighbourhoods import read_neighbourhood
 from semitones_store.records import Document
-from semitones_store.results import open_results
 from semitones_store.store import Store
 
 DETECTED = "detected"
@@ -36,11 +33,11 @@ class JobView:
         self.store = store
         self.job = jobs.get_succeeded(store, owner, job_id)
         self.record = datasets.find_ready(store, owner, self.job.dataset_id)
-        self.results = open_results(store.files.output(self.job))
+        self.results = store.results(self.job)
 
     @cached_property
     def dataset(self) -> Dataset:
-        return open_dataset(self.store.files.arrays(self.record))
+        return self.store.dataset(self.record)
 
     @cached_property
     def cells(self) -> pa.Table:
@@ -74,26 +71,18 @@ class JobView:
 
     def position_of(self, reference: str) -> int:
         """`reference` is a cell's name, or else a number from 1."""
-        if reference not in self.references:
-            numbers = [str(position + 1) for position in range(len(self.references))]
-            if reference in numbers:
-                return numbers.index(reference)
-            raise OptionError(
-                "unknown_reference",
-                f"The job has no reference {reference!r}; its `references` table lists them.",
-            )
-        return self.references.index(reference)
+        return self.references.index(self.results.find_reference(reference))
 
     def similarities(self, reference: str) -> Float32s:
-        folder, position = self.store.files.output(self.job), self.position_of(reference)
-        return self._spread(read_neighbourhood(folder, position, n_cells=len(self.analysed)))
+        position = self.position_of(reference)
+        return self._spread(self.results.neighbourhood(position, n_cells=len(self.analysed)))
 
     def feature(self, key: str) -> FeatureValues:
         """On a scale made for the eye: counts are freed of depth and logged, unless binarised."""
         depth = numbers_in(self.cells, "depth")[self.analysed]
         options = self.resolved["matrix"]
         matrix = self.dataset.matrices[options["source"]]
-        rows = Source("features", matrix.features).rows_of_feature(key)
+        rows = TableSource("features", matrix.features).rows_of_feature(key)
         if rows is None:
             raise OptionError("unknown_feature", f"The dataset has no feature {key!r}.")
         ids = matrix.features["feature"].take(rows).to_pylist()

@@ -3,7 +3,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from semitones_engine.spec.arrays import Float32s, Int32s
-from semitones_engine.storage import open_dataset
 from semitones_service.dependencies import CurrentStore, Owner
 from semitones_service.problems import problems
 from semitones_service.views.columns import groups_in, numbers_in
@@ -47,7 +46,7 @@ def get_column_values(
     dataset_id: str, column: Column, store: CurrentStore, owner: Owner
 ) -> Response:
     """A numeric cell column."""
-    dataset = open_dataset(store.files.arrays(datasets.find_ready(store, owner, dataset_id)))
+    dataset = store.dataset(datasets.find_ready(store, owner, dataset_id))
     return _floats(numbers_in(dataset.cells, column))
 
 
@@ -56,7 +55,7 @@ def get_column_groups(
     dataset_id: str, column: Column, store: CurrentStore, owner: Owner
 ) -> Response:
     """A cell column as groups."""
-    dataset = open_dataset(store.files.arrays(datasets.find_ready(store, owner, dataset_id)))
+    dataset = store.dataset(datasets.find_ready(store, owner, dataset_id))
     return _groups(*groups_in(dataset.cells, column))
 
 

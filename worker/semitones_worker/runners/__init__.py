@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from semitones_engine.spec.options import STAGES
 from semitones_store.jobs import Outcome
-from semitones_store.records import CELL_TABLE, INGEST
-from semitones_store.results import EXPORT
+from semitones_store.records import CELL_TABLE, EXPORT, INGEST
 from semitones_worker.runners import analysis, applications, h5ad, layout, reading
 from semitones_worker.runners.context import Context
 

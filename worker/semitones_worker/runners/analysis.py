@@ -6,8 +6,8 @@ from semitones_engine.analysis import Analysis, analyse
 from semitones_engine.runtime.parallel import Progress
 from semitones_engine.spec.options import AnalysisOptions, Stage
 from semitones_store.jobs import Outcome
-from semitones_store.neighbourhoods import write_neighbourhoods
 from semitones_store.records import Document
+from semitones_store.results.neighbourhoods import write_neighbourhoods
 from semitones_worker.runners.context import Context
 
 _UNUSED_SECTIONS: dict[Stage, set[str]] = {

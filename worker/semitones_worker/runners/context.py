@@ -14,8 +14,8 @@ from semitones_engine.storage.dataset import Dataset
 from semitones_store.files import Files
 from semitones_store.jobs import Outcome
 from semitones_store.records import DatasetRecord, Document, JobRecord
+from semitones_store.results.writing import write_results
 from semitones_store.settings import Settings
-from semitones_worker.results import write_results
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from semitones_engine.readers import add_cell_table, ingest
 from semitones_engine.spec.read_options import CellTableOptions, ReadOptions
 from semitones_engine.spec.summary import DatasetSummary
 from semitones_store.jobs import Outcome
-from semitones_worker.results import write_results
+from semitones_store.results.writing import write_results
 from semitones_worker.runners.context import Context
 
 

@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from semitones_engine.spec.errors import OptionError
-from semitones_service.tables.source import Source
+from semitones_service.tables.source import TableSource
 
 
 @dataclass(frozen=True)
 class Export:
-    source: Source
+    source: TableSource
     schema: pa.Schema
     batches: Iterator[pa.Table]
     """The chosen rows and columns; none is empty. Text may be dictionary-encoded."""

@@ -14,6 +14,7 @@ def encode(export: Export) -> Iterator[bytes]:
     table = export.source.name
     by_reference = "reference" in export.source.table.column_names
     export.require("gmt", "feature_name", *["reference"] * by_reference)
+    descriptions = export.source.reference_names()
 
     def members() -> Iterator[tuple[str, str]]:
         for batch in map(scored, export.batches):
@@ -25,5 +26,7 @@ def encode(export: Export) -> Iterator[bytes]:
             )
 
     for name, rows in groupby(members(), itemgetter(0)):
-        fields = [as_field(pa.array([name]))[0].as_py(), f"SEMITONES {table}"]
+        fields = as_field(
+            pa.array([name, descriptions.get(name, f"SEMITONES {table}")])
+        ).to_pylist()
         yield "\t".join([*fields, *dict.fromkeys(map(itemgetter(1), rows))]).encode() + b"\n"

@@ -1,51 +1,54 @@
 """GraphML of co-enrichment trees: the chosen `edges`, with the `nodes` at their ends."""
 
+import io
 import re
 from collections.abc import Iterator
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from semitones_service.tables.formats.export import Export
 
-_NODE_KEYS = {
-    **dict.fromkeys(["label", "feature", "feature_name", "reference"], "string"),
-    "betweenness": "double",
-    "degree": "int",
-    "score": "double",
-}
-_EDGE_KEYS = dict.fromkeys(["weight", "score", "z", "neg_log10_p", "q_value"], "double")
+_NODE_KEYS = (
+    "label",
+    "feature",
+    "feature_name",
+    "reference",
+    "reference_number",
+    "reference_name",
+    "betweenness",
+    "degree",
+    "score",
+)
+_EDGE_KEYS = ("weight", "score", "z", "neg_log10_p", "q_value")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def encode(export: Export) -> Iterator[bytes]:
+    import networkx as nx  # slow to import, and seldom needed
+
     export.require("graphml", "reference", "source", "target", "score")
-    edges = [row for batch in export.batches for row in batch.to_pylist()]
+    names = export.source.reference_names()
     nodes = {
         (row["reference"], row["feature"]): row for row in export.source.beside("nodes").to_pylist()
     }
-    root = Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
-    for owner, keys in (("node", _NODE_KEYS), ("edge", _EDGE_KEYS)):
-        for name, type_ in keys.items():
-            key = {"id": f"{owner}_{name}", "for": owner, "attr.name": name, "attr.type": type_}
-            SubElement(root, "key", key)
-    graph = SubElement(root, "graph", edgedefault="undirected")
-
+    graph = nx.Graph()
     # A feature is a node of its own in each reference's tree.
-    ends = dict.fromkeys(
-        (edge["reference"], edge[e]) for edge in edges for e in ("source", "target")
-    )
-    ids = {end: f"n{number}" for number, end in enumerate(ends)}
-    for end, id_ in ids.items():
-        values = nodes[end] | {"label": nodes[end]["feature_name"]}
-        _describe(SubElement(graph, "node", id=id_), _NODE_KEYS, values)
-    for edge in edges:
-        joined = {end: ids[edge["reference"], edge[end]] for end in ("source", "target")}
-        _describe(SubElement(graph, "edge", joined), _EDGE_KEYS, edge | {"weight": edge["score"]})
-    indent(root)
-    yield tostring(root, "utf-8", xml_declaration=True) + b"\n"
+    ids: dict[tuple[str, str], str] = {}
+    for edge in (row for batch in export.batches for row in batch.to_pylist()):
+        ends = [(edge["reference"], edge[end]) for end in ("source", "target")]
+        for end in ends:
+            shown = {"label": nodes[end]["feature_name"], "reference_name": names.get(end[0])}
+            id_ = ids.setdefault(end, f"n{len(ids)}")
+            graph.add_node(id_, **_attributes(nodes[end] | shown, _NODE_KEYS))
+        weighted = edge | {"weight": edge["score"]}
+        graph.add_edge(*map(ids.get, ends), **_attributes(weighted, _EDGE_KEYS))
+    with io.BytesIO() as file:
+        nx.write_graphml_xml(graph, file)
+        yield file.getvalue()
 
 
-def _describe(element: Element, keys: dict[str, str], values: dict[str, Any]) -> None:
-    for name in (name for name in keys if name in values):
-        data = SubElement(element, "data", key=f"{element.tag}_{name}")
-        data.text = _NOT_XML.sub("\ufffd", str(values[name]))
+def _attributes(row: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+    return {
+        key: _NOT_XML.sub("\ufffd", value) if isinstance(value, str) else value
+        for key in keys
+        if (value := row.get(key)) is not None
+    }

@@ -1,9 +1,11 @@
 import inspect
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from semitones_service.dependencies import CurrentStore, Owner
+from semitones_service.heavy import HeavyResponse
 from semitones_service.views.job_view import JobView
 from semitones_service.views.plots.drawing import PlotQuery, render
 from semitones_service.views.plots.registry import PLOTS, Plot
@@ -19,8 +21,8 @@ _CONTENT = {
 def _add_route(name: str, draw: Plot) -> None:
     def plot(job_id: str, query: PlotQuery, store: CurrentStore, owner: Owner) -> Response:
         view = JobView(store, owner, job_id)
-        picture = render(lambda: draw(view, query), query.format)
-        return Response(picture, media_type=_MEDIA_TYPES[query.format])
+        picture = partial(render, lambda: draw(view, query), query.format)
+        return HeavyResponse(lambda: Response(picture(), media_type=_MEDIA_TYPES[query.format]))
 
     model = inspect.signature(draw).parameters["query"].annotation
     plot.__annotations__["query"] = Annotated[model, Query()]

@@ -1,37 +1,65 @@
-"""Writing a job's tables in the format that `semitones_store.results` describes and reads."""
+"""Writing a job's results."""
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from scipy import sparse
 
-from semitones_engine.spec.arrays import Int32s
-from semitones_store.results import MANIFEST, Manifest, TableIndex, TableSummary
+from semitones_engine.spec.arrays import Float32s, Int32s
+from semitones_store.results import contents
+from semitones_store.results.index import TableIndex
+from semitones_store.results.neighbourhoods import write_neighbourhoods
 
 _NO_NAMES = pa.array([], pa.string())
 _NO_NUMBERS = pa.array([], pa.int64())
 
 
-def write_results(folder: Path, tables: Mapping[str, pa.Table]) -> None:
-    """Within a reference, rows must be best first. `reference` and `feature` have no nulls."""
+def write_results(
+    folder: Path,
+    tables: Mapping[str, pa.Table],
+    *,
+    arrays: Mapping[str, NDArray[Any]] | None = None,
+    similarities: Float32s | None = None,
+) -> None:
+    """Within a reference, rows must be best first. `reference` and `feature` have no nulls.
+
+    Each of `arrays` is cells x k, and `similarities` is analysed cells x references.
+    """
+    arrays = arrays or {}
     with ThreadPoolExecutor() as pool:
         writes = []
         for name, table in tables.items():
             grouped, references, starts = _group_by_reference(table.combine_chunks())
-            writes.append(pool.submit(_write, folder / f"{name}.arrow", grouped))
-            index = folder / f"{name}.index"
+            writes.append(pool.submit(_write, folder / contents.table_file(name), grouped))
+            index = folder / contents.index_file(name)
             writes.append(pool.submit(_write_index, index, grouped, references, starts))
+        for position, array in enumerate(arrays.values()):
+            writes.append(pool.submit(_write_array, folder / contents.array_file(position), array))
+        if similarities is not None:
+            write_neighbourhoods(folder, similarities)
         for write in writes:
             write.result()
     summaries = [
-        TableSummary(name=name, n_rows=table.num_rows, columns=table.column_names)
+        contents.TableSummary(name=name, n_rows=table.num_rows, columns=table.column_names)
         for name, table in tables.items()
     ]
-    (folder / MANIFEST).write_text(Manifest(tables=summaries).model_dump_json())
+    held = contents.Contents(tables=summaries, arrays=list(arrays))
+    (folder / contents.CONTENTS_FILE).write_text(held.model_dump_json())
+
+
+def _write_array(path: Path, array: NDArray[Any]) -> None:
+    # `np.save` reports a full disk without its errno.
+    by_column = np.asfortranarray(array)
+    with path.open("wb") as file:
+        header = np.lib.format.header_data_from_array_1_0(by_column)
+        np.lib.format.write_array_header_1_0(file, header)
+        file.write(by_column.ravel("F").data)
 
 
 def _write(path: Path, table: pa.Table) -> None:

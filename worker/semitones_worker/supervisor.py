@@ -1,4 +1,4 @@
-"""The keeper: forks the slots, renews their leases, and ends a job that must stop.
+"""The supervisor: forks the slots, renews their leases, and ends a job that must stop.
 
 It runs no job itself, so native code that holds the GIL cannot stall it. It is warm before it
 forks, so the slot that replaces a killed one is ready at once.
@@ -14,15 +14,15 @@ from multiprocessing.connection import Connection, wait
 import psutil
 import structlog
 from pydantic import ByteSize
-from sqlalchemy.exc import SQLAlchemyError
 
 from semitones_engine.spec.errors import LimitError
 from semitones_store import jobs, leftovers, workers
+from semitones_store.database import FAULTS
 from semitones_store.queue import QUICK, SLOW
 from semitones_store.settings import Settings
 from semitones_store.store import Store
 from semitones_worker.attempts import out_of_memory
-from semitones_worker.slot import Report, Slot
+from semitones_worker.slot import Slot, SlotState
 
 _TICK_SECONDS = 0.1
 _RESTART_SECONDS = 1.0
@@ -32,7 +32,7 @@ log = structlog.get_logger()
 
 
 class SlotProcess:
-    """A slot as its keeper sees it."""
+    """A slot as its supervisor sees it."""
 
     def __init__(self, settings: Settings, queues: list[str]) -> None:
         self.queues = queues
@@ -42,7 +42,7 @@ class SlotProcess:
         )
         self.process.start()
         writer.close()
-        self.report: Report | None = None
+        self.report: SlotState | None = None
         self.recorded: tuple[str | None, float] = (None, 0.0)
         self.forked_at = self.claimed_at = self.renewed_at = time.monotonic()
 
@@ -65,11 +65,11 @@ class SlotProcess:
         self.listen()
 
 
-def _serve(settings: Settings, queues: list[str], keeper: Connection) -> None:
-    Slot(settings, queues, keeper).serve()
+def _serve(settings: Settings, queues: list[str], supervisor: Connection) -> None:
+    Slot(settings, queues, supervisor).serve()
 
 
-class Keeper:
+class Supervisor:
     def __init__(self, store: Store, worker_id: str) -> None:
         self._store = store
         self._id = worker_id
@@ -189,6 +189,6 @@ def _surviving_outage() -> Iterator[None]:
     """Jobs keep running while the database or the disk fails; the next tick tries again."""
     try:
         yield
-    except (SQLAlchemyError, OSError, psutil.Error) as error:
-        log.warning("keeper will try again", error=str(error))
+    except (*FAULTS, OSError, psutil.Error) as error:
+        log.warning("supervisor will try again", error=str(error))
         time.sleep(_RESTART_SECONDS)
