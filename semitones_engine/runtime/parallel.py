@@ -20,6 +20,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from semitones_engine.runtime.compile_cache import use_temporary_cache
+from semitones_engine.runtime.machine import usable_cores
 from semitones_engine.spec.arrays import Scalar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,7 +38,11 @@ def kernel(function: Function) -> Function:
     compile_ = numba.njit(  # noqa: TID251
         nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
     )
-    return cast("Function", compile_(function))
+    try:
+        return cast("Function", compile_(function))
+    except RuntimeError:  # numba found no folder that it can write to
+        use_temporary_cache()
+        return cast("Function", compile_(function))
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,7 @@ def run_blocks(work: Callable[[int, int], Result], n: int, *, block: int) -> lis
     current = _runtime.get() or _Runtime()
     starts = range(0, n, block)
     stops = [min(start + block, n) for start in starts]
-    threads = current.threads or _usable_cores()
+    threads = current.threads or usable_cores()
     apply = _pool(threads, os.getpid()).map if threads > 1 and len(starts) > 1 else map
     results = []
     for result in apply(work, starts, stops):
@@ -111,9 +117,3 @@ def _native_pools() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, found only once loaded)
 
     return ThreadpoolController()
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
