@@ -2,8 +2,13 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+MINIMUM_BIN := .venv-minimum/bin
+# A file's tests share its fixtures, so they stay in one process.
+IN_PARALLEL := --numprocesses 2 --dist loadfile
+# First and alone, or both processes would compile every kernel into one cache.
+COMPILE := from semitones_engine.warmup import warm_up; warm_up()
 
-.PHONY: install run test lint bench quality openapi
+.PHONY: install run test test-minimum lint bench quality openapi
 
 install: .venv/installed-dev
 
@@ -11,7 +16,13 @@ run: .venv/installed
 	exec $(BIN)/semitones serve --example --port $(PORT)
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/python -c '$(COMPILE)'
+	$(BIN)/pytest $(IN_PARALLEL) $(TESTS)
+
+# With each dependency at the lowest version that pyproject.toml allows.
+test-minimum: .venv-minimum/installed
+	$(MINIMUM_BIN)/python -c '$(COMPILE)'
+	$(MINIMUM_BIN)/pytest $(IN_PARALLEL) $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -42,3 +53,9 @@ $(BIN)/pip:
 	@echo "Installing into .venv, with the tools for development."
 	$(PIP_INSTALL) -e '.[dev]'
 	@touch $@ .venv/installed
+
+.venv-minimum/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-minimum
+	sed -nE '/^dependencies/,/^]/s/^ *"([a-z0-9-]+)(\[.*\])?>=([0-9.]+).*/\1==\3/p' $< > $(@D)/minimum.txt
+	$(MINIMUM_BIN)/python -m pip install --quiet --disable-pip-version-check -c $(@D)/minimum.txt -e '.[dev]'
+	@touch $@

@@ -20,6 +20,8 @@ def public_data():
 
 
 def pytest_sessionfinish(session):
+    if hasattr(session.config, "workerinput"):
+        return  # the process that started this one sees every report
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("CI") and reporter.stats.get("skipped"):
         reporter.write_line("A skipped test fails the run in CI.", red=True)

@@ -1,5 +1,6 @@
 """Real Redis and PostgreSQL servers on loopback, for the tests alone."""
 
+import atexit
 import os
 import secrets
 import shutil
@@ -8,6 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psycopg
@@ -15,7 +17,7 @@ import pytest
 import redis
 
 
-def eventually(condition, seconds=20):
+def eventually(condition, seconds=60):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -24,9 +26,21 @@ def eventually(condition, seconds=20):
     return value
 
 
+_PORTS = range(20_000, 32_000)
+"""Below those that the system hands to clients."""
+_claims = ExitStack()
+atexit.register(_claims.close)
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A TCP port that stays ours while a server restarts: test processes claim it in UDP."""
+    while True:
+        address = ("127.0.0.1", secrets.choice(_PORTS))
+        claim = _claims.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+        with suppress(OSError):
+            claim.bind(address)
+            socket.create_server(address).close()
+            return address[1]
 
 
 def _program(name, *folders):
