@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 
 from semitones_service.heavy import Download, HeavyResponse
 from semitones_service.problems import NotAcceptableError, problems
-from semitones_service.tables.formats import FORMATS, negotiate
+from semitones_service.tables.formats import FORMATS
 from semitones_service.tables.formats.export import Export
+from semitones_service.tables.negotiation import negotiate
 from semitones_service.tables.query import TableQuery
 from semitones_service.tables.selection import Selection, signed_column
 from semitones_service.tables.source import TableSource

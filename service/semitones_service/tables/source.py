@@ -1,18 +1,19 @@
 """A table to be served."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from semitones_engine.spec.arrays import Int64s
 from semitones_engine.spec.errors import OptionError
-from semitones_store.records import Document
 
 
 class TableSource:
     """This one has no references and is searched by scanning."""
 
-    def __init__(self, name: str, table: pa.Table, metadata: Document | None = None) -> None:
+    def __init__(self, name: str, table: pa.Table, metadata: dict[str, Any] | None = None) -> None:
         self.name = name
         self.table = table
         self.metadata = metadata or {}

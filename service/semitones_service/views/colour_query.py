@@ -8,7 +8,8 @@ from semitones_engine.spec.options import Options
 from semitones_service.views import colouring, palette
 from semitones_service.views.colouring import Colouring
 from semitones_service.views.columns import column_in, groups_in, holds_numbers
-from semitones_service.views.job_view import DETECTED, JobView
+from semitones_service.views.job_view import JobView
+from semitones_service.views.scales import DETECTED
 
 _DATASET = "dataset"
 

@@ -1,28 +1,16 @@
 """Where the cells are drawn, and the choice of the default."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from semitones_engine.spec.arrays import Float32s
 from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.planning import find
 from semitones_engine.spec.summary import DatasetSummary, EmbeddingSummary
 from semitones_service.views.models import PlaceQuery
+from semitones_service.views.places import MOST_DIMENSIONS, Places, drawable_among
 from semitones_store import jobs
 from semitones_store.errors import ConflictError
 from semitones_store.records import DatasetRecord, Document
 from semitones_store.store import Store
-
-_MOST_DIMENSIONS = 3
-
-
-@dataclass(frozen=True)
-class Places:
-    name: str
-    coordinates: Float32s
-    """Cells x dimensions. A cell without coordinates has NaN."""
-    spatial: bool = False
 
 
 def find_places(
@@ -62,10 +50,7 @@ def embeddings_of(record: DatasetRecord) -> list[EmbeddingSummary]:
 
 
 def drawable_embeddings(record: DatasetRecord, resolved: Document | None) -> list[EmbeddingSummary]:
-    """Those in 2-D or 3-D. The one in which a job found its neighbours comes first."""
-    source = (resolved or {}).get("embedding", {}).get("source")
-    drawable = [each for each in embeddings_of(record) if 2 <= each.dimensions <= _MOST_DIMENSIONS]
-    return sorted(drawable, key=lambda embedding: embedding.name != source)
+    return drawable_among(embeddings_of(record), resolved)
 
 
 def layout_request(resolved: Document) -> Document:
@@ -88,7 +73,7 @@ def _of_embedding(
 ) -> Places:
     _require_dimensions(embedding.name, embedding.dimensions, dimensions)
     stored = store.dataset(record).embeddings[embedding.name]
-    coordinates = stored[:, : dimensions or _MOST_DIMENSIONS].astype(np.float32)
+    coordinates = stored[:, : dimensions or MOST_DIMENSIONS].astype(np.float32)
     return Places(embedding.name, coordinates, embedding.spatial)
 
 

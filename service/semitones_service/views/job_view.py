@@ -8,15 +8,13 @@ import pyarrow as pa
 
 from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.spec.errors import OptionError
-from semitones_engine.spec.planning import find
 from semitones_engine.storage.dataset import Dataset
 from semitones_service.tables.source import TableSource
 from semitones_service.views.columns import numbers_in
+from semitones_service.views.scales import on_scale
 from semitones_store import datasets, jobs
 from semitones_store.records import Document
 from semitones_store.store import Store
-
-DETECTED = "detected"
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,6 @@ class JobView:
         return self._spread(self.results.neighbourhood(position, n_cells=len(self.analysed)))
 
     def feature(self, key: str) -> FeatureValues:
-        """On a scale made for the eye: counts are freed of depth and logged, unless binarised."""
         depth = numbers_in(self.cells, "depth")[self.analysed]
         options = self.resolved["matrix"]
         matrix = self.dataset.matrices[options["source"]]
@@ -91,14 +88,7 @@ class JobView:
         entries = slice(*matrix.entries.indptr[row : row + 2])
         values = np.zeros(matrix.entries.n_cells, np.float32)
         values[matrix.entries.indices[entries]] = matrix.entries.values[entries]
-        values, unit = values[self.analysed], "value"
-        stored = find(options["source"], self.dataset.summary.matrices, "matrix").values
-        if options["transform"] == "binarize" or stored == "binary":
-            values, unit = np.sign(np.abs(values)), DETECTED
-        elif stored == "counts":
-            values, unit = np.log1p(values * 10_000 / depth), "log(1 + counts per 10,000)"
-        elif stored == "normalized":
-            values, unit = np.log1p(values), "log(1 + value)"
+        values, unit = on_scale(values[self.analysed], depth, self.dataset.summary, options)
         name = matrix.features["feature_name"][row].as_py()
         return FeatureValues(name, self._spread(values), unit)
 
