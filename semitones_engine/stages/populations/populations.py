@@ -11,6 +11,7 @@ from semitones_engine.stages.populations.hierarchy import NONE, find_parents, fi
 from semitones_engine.stages.populations.sample import CELLS_PER_BLOCK, Sample, Scale, sample_cells
 from semitones_engine.stages.scoring import Membership
 
+_MEMBER = 0.5
 _SHARP = 0.9
 """The sharpness from which a small neighbourhood is a population, and no patch of a larger one."""
 _SMALL = 0.6
@@ -22,40 +23,48 @@ _HELD = 0.3
 
 @dataclass(frozen=True)
 class Populations:
-    """Values are positions among the references, or `NONE`."""
+    """References are given by their positions, and `NONE` stands for none."""
 
     same_as: Int64s
     """For each reference, the distinct one that stands for it."""
     parent: Int64s
     """For each reference, the smallest distinct one that holds it."""
-    of_cells: Int64s
-    """For each cell, the distinct reference that best fits the cell's group."""
+    common: Int64s
+    """For each group of cells, the reference that fits it best."""
+    rare: Int64s
+    """The references that take their members out of a group, largest first."""
+    pulls: Float32s
+    """References x groups: how much a membership draws a cell to a group."""
+    scale: Scale
+
+    def of_cells(self, similarities: Float32s, has_markers: Bools) -> Int64s:
+        """Each cell's population. A reference without markers describes no cell."""
+        common = np.where(has_markers[self.common], self.common, NONE)
+        span, pulls = self.scale.span, self.pulls / self.scale.span[:, None]
+
+        def label(first: int, last: int) -> Int64s:
+            excess = self.scale.excess(similarities[first:last])
+            labels = common[(excess @ pulls).argmax(axis=1)]
+            for reference in self.rare[has_markers[self.rare]]:
+                labels[excess[:, reference] > _MEMBER * span[reference]] = reference
+            return np.asarray(labels)
+
+        return np.concatenate(run_blocks(label, len(similarities), block=CELLS_PER_BLOCK))
 
 
 def find_populations(similarities: Float32s, membership: Membership) -> Populations:
-    """`similarities` is cells x references. It is read twice; the rest is done on a sample."""
+    """`similarities` is cells x references. It is read once; the rest is done on a sample."""
     scale = Scale.of(similarities, membership)
     sample = sample_cells(similarities, membership, scale)
     group = partition.divide(sample)
     rare = _rare(sample, group)
     # What is left of a group without its rare populations may have a better fit than the whole.
-    is_left = ~(sample.memberships[:, rare] > 0.5).any(axis=1)
-    best_fits = _best_fits(sample, group, is_left)
-    sums = partition.summed_memberships(sample, group)
-    kept = ~_splinters(sample, group, best_fits)
-    best_fits = best_fits[kept]
-    pulls = partition.attractions(sums, sample.sizes)[:, kept] / scale.span[:, None]
-
-    def label(first: int, last: int) -> Int64s:
-        excess = scale.excess(similarities[first:last])
-        labels = best_fits[(excess @ pulls).argmax(axis=1)]
-        for reference in rare:
-            labels[excess[:, reference] > scale.span[reference] / 2] = reference
-        return np.asarray(labels)
-
-    of_cells = np.concatenate(run_blocks(label, len(similarities), block=CELLS_PER_BLOCK))
-    same_as = find_repeats(sample, np.append(best_fits, rare))
-    return Populations(same_as, find_parents(sample, same_as), of_cells)
+    common = _best_fits(sample, group, ~(sample.memberships[:, rare] > _MEMBER).any(axis=1))
+    kept = ~_splinters(sample, group, common)
+    pulls = partition.attractions(partition.summed_memberships(sample, group), sample.sizes)
+    same_as = find_repeats(sample, np.append(common[kept], rare))
+    parent = find_parents(sample, same_as)
+    return Populations(same_as, parent, common[kept], rare, pulls[:, kept], scale)
 
 
 def _best_fits(sample: Sample, group: Int64s, counted: Bools | bool = True) -> Int64s:

@@ -23,6 +23,11 @@ def populations_of(similarities):
     return find_populations(similarities, Membership.of(similarities))
 
 
+def labels_of(similarities, without_markers=()):
+    has_markers = ~np.isin(range(similarities.shape[1]), without_markers)
+    return populations_of(similarities).of_cells(similarities, has_markers)
+
+
 @pytest.mark.parametrize("n_cells", [500, 200_000])
 def test_repeats_parents_and_populations_are_those_planted(n_cells):
     similarities = neighbourhoods(n_cells)
@@ -32,14 +37,21 @@ def test_repeats_parents_and_populations_are_those_planted(n_cells):
     expected = np.full(n_cells, THIRD)
     for reference in (LEFT, RIGHT, OTHER, RARE):
         expected[similarities[:, reference] > 0] = reference
-    np.testing.assert_array_equal(found.of_cells, expected)
+    np.testing.assert_array_equal(labels_of(similarities), expected)
 
 
 def test_the_scale_and_origin_of_similarities_do_not_matter():
     similarities = neighbourhoods(500)
-    found, moved = populations_of(similarities), populations_of(similarities * 0.25 - 0.125)
-    np.testing.assert_array_equal(found.of_cells, moved.of_cells)
-    np.testing.assert_array_equal(found.parent, moved.parent)
+    moved = similarities * 0.25 - 0.125
+    np.testing.assert_array_equal(labels_of(similarities), labels_of(moved))
+    np.testing.assert_array_equal(populations_of(similarities).parent, populations_of(moved).parent)
+
+
+def test_a_reference_without_markers_describes_no_cell():
+    similarities = neighbourhoods(500)
+    labels = labels_of(similarities, without_markers=[RARE, OTHER])
+    assert set(labels[similarities[:, OTHER] > 0]) == {NONE}
+    assert set(labels[similarities[:, RARE] > 0]) == {THIRD}
 
 
 def test_the_sample_is_small_and_gives_the_overlaps_of_all_cells():
@@ -54,14 +66,14 @@ def test_the_sample_is_small_and_gives_the_overlaps_of_all_cells():
 def test_threads_change_nothing():
     similarities = np.random.default_rng(0).random((20_000, 12), np.float32) ** 8
     with runtime(threads=1):
-        alone = populations_of(similarities)
+        alone = labels_of(similarities)
     with runtime(threads=3):
-        np.testing.assert_array_equal(populations_of(similarities).of_cells, alone.of_cells)
+        np.testing.assert_array_equal(labels_of(similarities), alone)
 
 
 @pytest.mark.parametrize("columns", [[OTHER], [OTHER, OTHER], [RARE, OTHER]])
 def test_few_equal_or_flat_neighbourhoods_give_distinct_populations(columns):
     similarities = np.column_stack([neighbourhoods(100)[:, columns], np.ones(100, np.float32)])
-    found = populations_of(similarities)
-    assert (found.same_as[found.of_cells] == NONE).all()
-    assert (found.of_cells[similarities[:, 0] > 0] == 0).all()
+    labels = labels_of(similarities)
+    assert (populations_of(similarities).same_as[labels] == NONE).all()
+    assert (labels[similarities[:, 0] > 0] == 0).all()
