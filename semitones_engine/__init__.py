@@ -8,9 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from semitones_engine.analysis import Analysis, analyse
-    from semitones_engine.applications.h5ad import to_anndata
-    from semitones_engine.notebook import annotate, find_coenrichment, find_markers, score_sets
+    from semitones_engine.kinds.result import Analysis
+    from semitones_engine.tables.h5ad import to_anndata
+    from semitones_engine.notebook import analyse, run_job, annotate, find_coenrichment, find_markers, score_sets
     from semitones_engine.readers import from_anndata, read
     from semitones_engine.simulation import simulate
     from semitones_engine.spec.errors import SemitonesError
@@ -26,24 +26,26 @@ __all__ = [
     "find_markers",
     "from_anndata",
     "read",
+    "run_job",
     "score_sets",
     "simulate",
     "to_anndata",
 ]
 
 _MODULES = {
-    "Analysis": "analysis",
+    "Analysis": "kinds.result",
     "AnalysisOptions": "spec.options",
     "SemitonesError": "spec.errors",
-    "analyse": "analysis",
+    "analyse": "notebook",
     "annotate": "notebook",
     "find_coenrichment": "notebook",
     "find_markers": "notebook",
     "from_anndata": "readers",
     "read": "readers",
+    "run_job": "notebook",
     "score_sets": "notebook",
     "simulate": "simulation",
-    "to_anndata": "applications.h5ad",
+    "to_anndata": "tables.h5ad",
 }
 
 

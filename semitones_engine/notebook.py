@@ -1,85 +1,184 @@
-"""The engine in one call, for a notebook or a script.
-
-Each function takes an AnnData, a file or a 10x folder, and the fields of a job request as keywords.
-"""
+"""The engine in one call, for a notebook or a script."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
 
-from anndata import AnnData
-
-from semitones_engine.analysis import Analysis, analyse
-from semitones_engine.applications.annotation import analyse_annotation
-from semitones_engine.applications.coenrichment import analyse_coenrichment
-from semitones_engine.applications.feature_sets import analyse_sets
-from semitones_engine.applications.options import (
-    AnnotationOptions,
-    CoenrichmentOptions,
-    FeatureSetOptions,
-)
-from semitones_engine.readers import from_anndata, read
-from semitones_engine.spec.options import AnalysisOptions, Options, Stage
+from semitones_engine import readers
+from semitones_engine.kinds import harness
+from semitones_engine.kinds.feature_sets.spec import Combine
+from semitones_engine.kinds.registry import kind_named
+from semitones_engine.kinds.result import Analysis
+from semitones_engine.runtime.progress import Progress
+from semitones_engine.spec import options as sections
+from semitones_engine.spec.options import AnalysisOptions, Stage
 from semitones_engine.storage.dataset import Dataset
 
-Data: TypeAlias = AnnData | Dataset | str | PathLike[str]
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+Data: TypeAlias = "AnnData | Dataset | str | PathLike[str]"
 NamedSets = Mapping[str, Sequence[str]] | str
 """Names and their features, or the text of a GMT file."""
-Own = TypeVar("Own", bound=Options)
+Fields = Mapping[str, Any]
 
 
-def find_markers(
-    data: Data, *, until: Stage = "testing", threads: int | None = None, **options: Any
+class Keywords(TypedDict, total=False):
+    """What every function here takes: the fields of a job request, and how to run it."""
+
+    seed: int
+    preset: Literal["paper"] | None
+    matrix: Fields | sections.MatrixOptions
+    subset: Fields | sections.SubsetOptions
+    embedding: Fields | sections.EmbeddingOptions
+    selection: Fields | sections.SelectionOptions
+    similarity: Fields | sections.SimilarityOptions
+    scoring: Fields | sections.ScoringOptions
+    testing: Fields | sections.TestingOptions
+    threads: int | None
+    cache: Path | None
+    progress: Progress | None
+
+
+def run_job(
+    kind: str,
+    data: Data,
+    *,
+    threads: int | None = None,
+    cache: Path | None = None,
+    progress: Progress | None = None,
+    **fields: Any,
 ) -> Analysis:
-    """Select references, and score and test every feature at each.
+    """Run a job of any kind, as the service would.
+
+    Args:
+        kind: The `kind` of a job request, such as `testing` or `layout`.
+        data: An AnnData, which is not changed; a file or folder; or a dataset from `read`.
+        threads: The most cores to use. The result does not depend on it.
+        cache: A folder for this dataset alone, in which stages are kept for later calls.
+        progress: Told each stage's name and the share of the work that is done.
+        **fields: The other fields of the request, such as `selection={"n_references": 30}`.
+
+    Returns:
+        The job's Arrow `tables`, the `resolved` options that repeat it, and `warnings`.
+
+    Raises:
+        SemitonesError: For bad data or a bad option. Its `code` is that of the HTTP API.
+
+    >>> run_job("layout", adata).tables["cells"].to_pandas()
+    """
+    job = kind_named(kind).parse(fields)
+    return harness.run(job, _dataset(data), cache=cache, threads=threads, progress=progress)
+
+
+def find_markers(data: Data, *, until: Stage = "testing", **options: Unpack[Keywords]) -> Analysis:
+    """Select reference cells, and score and test every feature at each.
+
+    A score is the slope of a neighbourhood's similarities s on the standardised feature x:
+    sum (x - mean x)(s - mean s) / (N sd x).
+
+    Args:
+        data: An AnnData, which is not changed; a file or folder; or a dataset from `read`.
+        until: The last stage to run.
+        **options: As for `run_job`.
+
+    Returns:
+        The tables `cells`, `references`, `scores`, `features` and `markers`, as far as they go.
 
     >>> analysis = find_markers(adata, selection={"n_references": 30})
     >>> analysis.tables["markers"].to_pandas()
     """
-    validated = AnalysisOptions.model_validate(options)
-    return analyse(_dataset(data), validated, until=until, threads=threads)
+    return run_job(until, data, **options)
 
 
-def annotate(
-    data: Data, markers: NamedSets, *, threads: int | None = None, **options: Any
+def analyse(
+    dataset: Dataset,
+    options: AnalysisOptions | None = None,
+    *,
+    until: Stage = "testing",
+    cache: Path | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Analysis:
+    """As `find_markers`, with the options in one object, such as an earlier `resolved`.
+
+    Args:
+        dataset: From `read` or `from_anndata`, so that several calls convert the data once.
+        options: The defaults, if left out.
+        until: The last stage to run.
+        cache: A folder for this dataset alone, in which stages are kept for later calls.
+        threads: The most cores to use. The result does not depend on it.
+        progress: Told each stage's name and the share of the work that is done.
+
+    Returns:
+        The tables of `find_markers`.
+
+    >>> analyse(dataset, AnalysisOptions(seed=1), cache=Path("stages")).reused
+    """
+    job = replace(kind_named(until).parse({}), options=options or AnalysisOptions())
+    return harness.run(job, dataset, cache=cache, threads=threads, progress=progress)
+
+
+def annotate(data: Data, markers: NamedSets, **options: Unpack[Keywords]) -> Analysis:
     """Give each cell the label whose known markers are most enriched around it.
+
+    Args:
+        data: An AnnData, which is not changed; a file or folder; or a dataset from `read`.
+        markers: Each label's features by id or name, or the text of a GMT file.
+        **options: As for `run_job`.
+
+    Returns:
+        The tables `cells`, whose `label` is null where none is significant, `labels` and `members`.
 
     >>> cells = annotate(adata, {"B": ["MS4A1", "CD79A"], "NK": ["GNLY"]}).tables["cells"]
     >>> adata.obs["label"] = cells["label"].to_pylist()
     """
-    split = _split(AnnotationOptions, {"markers": markers, **options})
-    return analyse_annotation(_dataset(data), *split, threads=threads)
+    return run_job("annotation", data, markers=markers, **options)
 
 
 def score_sets(
-    data: Data, sets: NamedSets, *, threads: int | None = None, **options: Any
+    data: Data, sets: NamedSets, *, combine: Combine = "min", **options: Unpack[Keywords]
 ) -> Analysis:
     """Combine each set's features per cell, and score and test the result like a feature.
 
+    Args:
+        data: An AnnData, which is not changed; a file or folder; or a dataset from `read`.
+        sets: Each set's features by id or name, or the text of a GMT file.
+        combine: How a set's values in one cell become one.
+        **options: As for `run_job`.
+
+    Returns:
+        The tables of `find_markers` with sets in the place of features, and `members`.
+
     >>> score_sets(adata, {"cytotoxic": ["GNLY", "NKG7"]}, combine="min").tables["markers"]
     """
-    split = _split(FeatureSetOptions, {"sets": sets, **options})
-    return analyse_sets(_dataset(data), *split, threads=threads)
+    return run_job("feature_sets", data, sets=sets, combine=combine, **options)
 
 
-def find_coenrichment(data: Data, *, threads: int | None = None, **options: Any) -> Analysis:
-    """For each reference, the tree of its markers that are enriched together.
+def find_coenrichment(
+    data: Data, *, top: int = 20, combine: Combine = "min", **options: Unpack[Keywords]
+) -> Analysis:
+    """For each reference, find the tree of its markers that are enriched together.
+
+    Args:
+        data: An AnnData, which is not changed; a file or folder; or a dataset from `read`.
+        top: How many of each reference's positive markers are paired.
+        combine: How a pair's values in one cell become one.
+        **options: As for `run_job`.
+
+    Returns:
+        The tables `edges` and `nodes` of each maximum spanning tree, beside `markers`.
 
     >>> find_coenrichment(adata, top=30).tables["edges"].to_pandas()
     """
-    split = _split(CoenrichmentOptions, options)
-    return analyse_coenrichment(_dataset(data), *split, threads=threads)
+    return run_job("coenrichment", data, top=top, combine=combine, **options)
 
 
 def _dataset(data: Data) -> Dataset:
     if isinstance(data, Dataset):
         return data
-    return from_anndata(data) if isinstance(data, AnnData) else read(Path(data))
-
-
-def _split(model: type[Own], fields: dict[str, Any]) -> tuple[Own, AnalysisOptions]:
-    own = {name: value for name, value in fields.items() if name in model.model_fields}
-    others = {name: value for name, value in fields.items() if name not in own}
-    return model.model_validate(own), AnalysisOptions.model_validate(others)
+    if isinstance(data, str | PathLike):
+        return readers.read(Path(data))
+    return readers.from_anndata(data)

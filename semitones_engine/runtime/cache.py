@@ -5,6 +5,7 @@ import os
 import tempfile
 import zipfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -12,7 +13,14 @@ from typing import TypeVar
 import numpy as np
 import pydantic_core
 
+from semitones_engine.spec.arrays import Float32s
+
 Arrays = TypeVar("Arrays")
+
+
+@dataclass(frozen=True)
+class _Array:
+    values: Float32s
 
 
 class StageCache:
@@ -42,6 +50,10 @@ class StageCache:
         else:
             self.reused.add(name)
         return result
+
+    def array(self, name: str, inputs: object, build: Callable[[], Float32s]) -> Float32s:
+        """As `remember`, for a result that is one array."""
+        return self.remember(name, inputs, _Array, lambda: _Array(build())).values
 
     def _store(self, result: object, path: Path) -> None:
         descriptor, partial = tempfile.mkstemp(suffix=".partial", dir=self.folder)

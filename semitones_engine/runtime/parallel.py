@@ -22,13 +22,11 @@ from threadpoolctl import ThreadpoolController
 
 from semitones_engine.runtime.compile_cache import use_temporary_cache
 from semitones_engine.runtime.machine import usable_cores
+from semitones_engine.runtime.progress import pass_reporter
 from semitones_engine.spec.arrays import Scalar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
-
-Progress = Callable[[str, float], None]
-"""Told the current stage's name and the share of all the work that is done, from 0 to 1."""
 
 _SPILL_BYTES = 2**29
 
@@ -48,7 +46,6 @@ def kernel(function: Function) -> Function:
 @dataclass(frozen=True)
 class _Runtime:
     threads: int | None = None
-    on_block: Callable[[float], None] | None = None
     scratch: Path | None = None
 
 
@@ -56,21 +53,14 @@ _runtime: ContextVar[_Runtime | None] = ContextVar("runtime", default=None)
 
 
 @contextmanager
-def runtime(
-    *,
-    threads: int | None = None,
-    on_block: Callable[[float], None] | None = None,
-    scratch: Path | None = None,
-) -> Iterator[None]:
-    """Inside, `run_blocks` uses `threads` and tells `on_block` the share of its blocks done.
+def runtime(*, threads: int | None = None, scratch: Path | None = None) -> Iterator[None]:
+    """Inside, `run_blocks` uses `threads`.
 
     `large_array` spills to the folder `scratch`, by default the system's temporary one.
     An argument left out keeps the enclosing value; threads default to the usable cores.
     """
     outer = _runtime.get() or _Runtime()
-    token = _runtime.set(
-        _Runtime(threads or outer.threads, on_block or outer.on_block, scratch or outer.scratch)
-    )
+    token = _runtime.set(_Runtime(threads or outer.threads, scratch or outer.scratch))
     try:
         # BLAS splits sums by its thread count, so it gets one thread and blocks do the rest.
         with _native_pools().limit(limits=1, user_api="blas"):
@@ -86,11 +76,10 @@ def run_blocks(work: Callable[[int, int], Result], n: int, *, block: int) -> lis
     stops = [min(start + block, n) for start in starts]
     threads = current.threads or usable_cores()
     apply = _pool(threads, os.getpid()).map if threads > 1 and len(starts) > 1 else map
-    results = []
+    results, report = [], pass_reporter()
     for result in apply(work, starts, stops):
         results.append(result)
-        if current.on_block:
-            current.on_block(len(results) / len(starts))
+        report(len(results) / len(starts))
     return results
 
 

@@ -1,8 +1,11 @@
 """The options of an analysis. Light to import: the API's request models are built from these."""
 
-from typing import Annotated, Literal, Self, get_args
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from semitones_engine.spec.errors import OptionError
 
 MAX_REFERENCES = 2000
 
@@ -11,6 +14,7 @@ Stage = Literal["embedding", "selection", "scoring", "testing"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 Transform = Literal["none", "lognorm", "binarize", "tfidf"]
+EmbeddingMethod = Literal["pca", "lsi", "tfidf_svd"]
 SelectionMethod = Literal["cover", "dissimilar", "grid", "kmeans", "farthest", "manual"]
 Kernel = Literal[
     "graph", "rbf", "laplacian", "cosine", "inverse_distance", "knn_jaccard", "supplied"
@@ -20,12 +24,29 @@ Correction = Literal["bh", "bonferroni"]
 GridSide = Annotated[int, Field(ge=1, le=43)]
 Names = Annotated[list[str], Field(max_length=MAX_REFERENCES)]
 Columns = Annotated[list[str], Field(max_length=20)]
+Where = dict[str, list[bool | int | float | str]]
 
 
 class Options(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+    @classmethod
+    def parse(cls, fields: Mapping[str, Any]) -> Self:
+        """As `model_validate`, but a bad field is an `OptionError`."""
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            faults: dict[str, str] = {}
+            for fault in error.errors():
+                faults.setdefault(".".join(map(str, fault["loc"][:2])), fault["msg"])
+            detail = " ".join(f"`{field}`: {message}." for field, message in faults.items())
+            raise OptionError("invalid_option", detail) from None
+
+    def given(self) -> dict[str, Any]:
+        """The fields that were asked for, without those left to their defaults."""
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
 
 class MatrixOptions(Options):
@@ -44,7 +65,7 @@ class MatrixOptions(Options):
 class SubsetOptions(Options):
     """Which cells are analysed. Empty cells and cells without coordinates never are."""
 
-    where: Auto | dict[str, list[bool | int | float | str]] = "auto"
+    where: Auto | Where = "auto"
     """Cell column to the values that are kept. `auto` keeps the spots on the tissue."""
     min_depth: float = Field(default=0, ge=0)
     """Cells whose values sum to less are left out."""
@@ -63,18 +84,19 @@ class EmbeddingOptions(Options):
 
     source: str = "auto"
     """`computed`, or an embedding of the dataset. `auto` takes spatial positions, else computes."""
-    method: Auto | Literal["pca", "lsi", "tfidf_svd"] | None = "auto"
+    method: Auto | EmbeddingMethod | None = "auto"
     """How to compute. `auto` is `lsi` for peaks, else `pca`; `tfidf_svd` is the paper's."""
     components: Auto | Annotated[int, Field(ge=2, le=200)] | None = "auto"
     umap: UmapOptions | None = None
-    batch: str | None = None
-    """A cell column, such as the slide. Cells that differ in it are never neighbours."""
+    batch: str | None = "auto"
+    """The cell column that names each cell's sample or slide. `auto` looks for one."""
 
 
 class SelectionOptions(Options):
     """How reference cells are chosen."""
 
-    method: Auto | SelectionMethod = "auto"
+    method: Auto | EmbeddingMethod = Literal["pca", "lsi", "tfidf_svd"]
+SelectionMethod = "auto"
     """`auto` follows `cells`, `coordinates`, `grid` or `start` if given. Else it is `cover` for
     the graph of a computed embedding, and `kmeans` otherwise."""
     n_references: Auto | Annotated[int, Field(ge=1, le=MAX_REFERENCES)] = "auto"

@@ -1,68 +1,56 @@
-"""Laying the options that were given over a preset or an earlier job's."""
+"""Laying the options that were given over a preset's or an earlier job's."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import combinations
 from typing import Any
 
+from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.options import AnalysisOptions
 
-_WIDTH = {"gamma", "size"}
-_SUPPLIED = {"source", "columns"}
-_LISTED = {"cells", "coordinates"}
-
-_OUTDATES: dict[str, dict[str, set[str]]] = {
-    "matrix": {"source": {"transform", "feature_type"}, "feature_type": {"transform"}},
-    "embedding": {"source": {"method", "components", "umap"}},
-    "selection": {
-        "method": _LISTED | {"start", "grid", "add"},
-        "cells": _LISTED | {"method", "n_references", "start", "grid", "add"},
-        "coordinates": _LISTED | {"method", "n_references", "start", "grid", "add"},
-        "grid": _LISTED | {"method", "n_references", "start", "add"},
-    },
-    "similarity": {
-        "kernel": _WIDTH | _SUPPLIED,
-        "gamma": _WIDTH,
-        "size": _WIDTH,
-        "source": _WIDTH | _SUPPLIED | {"kernel"},
-        "columns": _WIDTH | _SUPPLIED | {"kernel"},
-    },
-    "testing": {"alpha": {"n_sds"}, "correction": {"n_sds"}, "null": {"n_sds"}},
-}
-"""Per section: a field, and the fields underneath that no longer hold once it changes."""
-
-_ALWAYS_OUTDATING = {"alpha", "correction"}
-"""Naming these asks for a cut-off by q-value, even at the value that they had."""
+_MOST_DROPPED = 3
 
 
-def overlay(base: dict[str, Any], options: AnalysisOptions) -> dict[str, Any]:
-    """The fields of `base`, with those that were set in `options` on top."""
-    merged = dict(base)
-    for section, given in _given(options).items():
-        if not isinstance(given, dict):
-            merged[section] = given
-            continue
-        kept = dict(base.get(section, {}))
-        changed = [f for f in given if f in _ALWAYS_OUTDATING or given[f] != kept.get(f)]
-        for field in changed:
-            for outdated in _OUTDATES.get(section, {}).get(field, ()):
-                kept.pop(outdated, None)
-        if "gamma" in changed and kept.get("kernel") not in ("rbf", "laplacian"):
-            kept.pop("kernel", None)
-        if "add" in given:
-            given["add"] = list(dict.fromkeys([*kept.get("add", []), *given["add"]]))
-        merged[section] = kept | given
+def overlay(
+    base: dict[str, Any], options: AnalysisOptions, check: Callable[[AnalysisOptions], object]
+) -> AnalysisOptions:
+    """The fields of `base` and those given in `options`, as if they had been asked together.
+
+    Some cannot be, such as a `gamma` and a `size`, and `check` refuses them. Then the fewest fields
+    of `base` give way, in the sections that `options` speaks of.
+    """
+    given = options.given()
+    rivals = [
+        (section, field)
+        for section, fields in given.items()
+        if isinstance(fields, dict)
+        for field in base.get(section, {})
+        if field not in fields
+    ]
+
+    def without(dropped: tuple[tuple[str, str], ...]) -> AnalysisOptions:
+        merged = AnalysisOptions.parse(_merged(base, given, dropped))
+        check(merged)
+        return merged
+
+    try:
+        return without(())
+    except OptionError:
+        for n in range(1, _MOST_DROPPED + 1):
+            for dropped in combinations(rivals, n):
+                with suppress(OptionError):
+                    return without(dropped)
+        raise
+
+
+def _merged(
+    base: dict[str, Any], given: dict[str, Any], dropped: tuple[tuple[str, str], ...]
+) -> dict[str, Any]:
+    merged = base | given
+    for section, fields in given.items():
+        if isinstance(fields, dict):
+            kept = {f: v for f, v in base.get(section, {}).items() if (section, f) not in dropped}
+            merged[section] = kept | fields
+            if "add" in fields:
+                merged[section]["add"] = list(dict.fromkeys([*kept.get("add", []), *fields["add"]]))
     return merged
-
-
-def inherit(earlier: AnalysisOptions, options: AnalysisOptions) -> AnalysisOptions:
-    """The options of a job that continues from one that resolved to `earlier`."""
-    given = _given(options)
-    base = earlier.model_dump()
-    if given.get("preset"):
-        base = {section: base[section] for section in ("seed", "matrix", "subset")}
-    elif given.get("embedding", {}).get("source") not in (None, earlier.embedding.source):
-        # A width in the units of one embedding means nothing in another.
-        del base["similarity"]
-    return AnalysisOptions.model_validate(overlay(base, options))
-
-
-def _given(options: AnalysisOptions) -> dict[str, Any]:
-    return options.model_dump(exclude_unset=True, include=set(AnalysisOptions.model_fields))

@@ -1,7 +1,9 @@
-"""Checks options against a dataset's summary, and settles each `auto` that the summary can."""
+"""Checks options against a dataset's summary, and settles every `auto`."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, TypeVar
 
 from semitones_engine.spec.errors import DataError, OptionError
 from semitones_engine.spec.matrices import default_matrix
@@ -14,12 +16,23 @@ from semitones_engine.spec.options import (
     SelectionMethod,
     SelectionOptions,
     SimilarityOptions,
-    Stage,
     SubsetOptions,
+    TestingOptions,
     Transform,
 )
-from semitones_engine.spec.overlay import inherit, overlay
+from semitones_engine.spec.overlay import overlay
 from semitones_engine.spec.presets import PAPER, DataKind
+from semitones_engine.spec.resolved import (
+    COMPUTED,
+    ComputedEmbedding,
+    ResolvedMatrix,
+    ResolvedOptions,
+    ResolvedSelection,
+    ResolvedSimilarity,
+    ResolvedSubset,
+    StoredEmbedding,
+)
+from semitones_engine.spec.samples import sample_column
 from semitones_engine.spec.summary import (
     GENES,
     IN_TISSUE,
@@ -30,49 +43,71 @@ from semitones_engine.spec.summary import (
     MatrixSummary,
 )
 
-__all__ = ["find", "inherit", "plan"]
-
-COMPUTED = "computed"
 MIN_CELLS = 10
 MAX_LEVELS = 2000
 MAX_COVER = 500
 MAX_JACCARD_SIZE = 500
+_COMPONENTS = 30
 
 Named = TypeVar("Named", MatrixSummary, EmbeddingSummary, ColumnSummary)
 
 
-def plan(options: AnalysisOptions, summary: DatasetSummary, *, until: Stage) -> AnalysisOptions:
-    """Options with the preset applied and only the choices that need the numbers left open."""
+@dataclass(frozen=True)
+class Shape:
+    """How much is analysed. Until the values are read, the dataset's own size stands in."""
+
+    n_cells: int
+    n_features: int
+
+    @classmethod
+    def of(cls, summary: DatasetSummary) -> "Shape":
+        return cls(summary.n_cells, summary.n_features)
+
+
+def plan(options: AnalysisOptions, summary: DatasetSummary, shape: Shape) -> ResolvedOptions:
+    """The options that will be used, or an error that says why these do not fit the dataset."""
     require_cells(summary.n_cells)
-    matrix = _matrix(options.matrix, summary)
     if options.preset:
-        kind = _data_kind(options.embedding, matrix, summary)
-        options = AnalysisOptions.model_validate(overlay(PAPER[kind], options))
-    embedding = _embedding(options.embedding, matrix, summary)
-    planned: dict[str, object] = {
-        "preset": None,
-        "matrix": matrix,
-        "subset": _subset(options.subset, summary),
-        "embedding": embedding,
-    }
-    if until != "embedding":
-        similarity = _similarity(options.similarity, embedding, summary)
-        selection = _selection(options.selection, embedding, similarity, summary)
-        _check_supplied(similarity, selection, summary)
-        planned |= {"similarity": similarity, "selection": selection}
+        return plan(with_preset(options, summary), summary, shape)
+    matrix = _matrix(options.matrix, summary)
+    embedding = _embedding(options.embedding, matrix, summary, shape)
+    similarity = _similarity(options.similarity, embedding, summary, shape)
+    selection = _selection(options.selection, embedding, similarity, summary, shape)
+    _check_supplied(similarity, selection, summary)
     for column in options.scoring.composition:
         _grouping(column, summary)
-    covariates = list(dict.fromkeys(options.testing.covariates))
-    if covariates and options.testing.null == "pooled":
-        raise _unfit("The pooled test takes no covariates; use the calibrated one.")
-    for column in covariates:
-        if find(column, summary.cell_columns, "cell column").type != "numeric":
-            _grouping(column, summary)
-    if embedding.batch and embedding.batch not in covariates and options.testing.null != "pooled":
-        # A neighbourhood lies within one batch, so that batch's own features would pass as markers.
-        covariates.append(embedding.batch)
-    planned["testing"] = options.testing.model_copy(update={"covariates": covariates})
-    return options.model_copy(update=planned)
+    return ResolvedOptions(
+        seed=options.seed,
+        matrix=matrix,
+        subset=_subset(options.subset, summary),
+        embedding=embedding,
+        selection=selection,
+        similarity=similarity,
+        scoring=options.scoring,
+        testing=_testing(options.testing, embedding.batch, summary),
+    )
+
+
+def plan_embedding(
+    options: AnalysisOptions, summary: DatasetSummary, shape: Shape
+) -> ResolvedOptions:
+    """As `plan`, for a job that chooses no references: what was asked about them is not used."""
+    unused = {"selection": SelectionOptions(), "similarity": SimilarityOptions()}
+    return plan(with_preset(options, summary).model_copy(update=unused), summary, shape)
+
+
+def with_preset(options: AnalysisOptions, summary: DatasetSummary) -> AnalysisOptions:
+    """The options with their preset's fields written out."""
+    if not options.preset:
+        return options
+    preset = PAPER[_data_kind(options, summary)]
+    check = partial(plan, summary=summary, shape=Shape.of(summary))
+    return overlay(preset, options.model_copy(update={"preset": None}), check)
+
+
+def default_size(n_cells: int) -> int:
+    """Of a neighbourhood: large enough for the default references to cover the cells."""
+    return min(max(n_cells // 25, min(25, n_cells // 4)), 20_000)
 
 
 def find(name: str, among: Sequence[Named], what: str) -> Named:
@@ -118,15 +153,14 @@ def _unfit(detail: str) -> OptionError:
     return OptionError("invalid_option", detail)
 
 
-def _data_kind(
-    embedding: EmbeddingOptions, matrix: MatrixOptions, summary: DatasetSummary
-) -> DataKind:
-    if is_spatial(_embedding(embedding, matrix, summary), summary):
+def _data_kind(options: AnalysisOptions, summary: DatasetSummary) -> DataKind:
+    matrix = _matrix(options.matrix, summary)
+    if is_spatial(_embedding(options.embedding, matrix, summary, Shape.of(summary)), summary):
         return "spatial"
     return "atac" if matrix.feature_type == PEAKS else "rna"
 
 
-def _matrix(options: MatrixOptions, summary: DatasetSummary) -> MatrixOptions:
+def _matrix(options: MatrixOptions, summary: DatasetSummary) -> ResolvedMatrix:
     feature_type = options.feature_type
     if options.source == "auto":
         holding = [m for m in summary.matrices if feature_type in m.feature_types]
@@ -152,48 +186,75 @@ def _matrix(options: MatrixOptions, summary: DatasetSummary) -> MatrixOptions:
             f"Matrix {matrix.name!r} holds {matrix.values} values, to which `{transform}` does not "
             "apply. Use the transform `none`, or a `matrix.source` with counts."
         )
-    update = {"source": matrix.name, "feature_type": feature_type, "transform": transform}
-    return options.model_copy(update=update)
+    return ResolvedMatrix(
+        source=matrix.name,
+        feature_type=feature_type,
+        transform=transform,
+        min_cells=options.min_cells,
+    )
 
 
-def _subset(options: SubsetOptions, summary: DatasetSummary) -> SubsetOptions:
-    if options.where == "auto":
+def _subset(options: SubsetOptions, summary: DatasetSummary) -> ResolvedSubset:
+    where = options.where
+    if where == "auto":
         on_slide = any(c.name == IN_TISSUE and c.type == "boolean" for c in summary.cell_columns)
-        return options.model_copy(update={"where": {IN_TISSUE: [True]} if on_slide else {}})
-    for column in options.where:
+        where = {IN_TISSUE: [True]} if on_slide else {}
+    for column in where:
         find(column, summary.cell_columns, "cell column")
-    return options
+    return ResolvedSubset(where=where, min_depth=options.min_depth)
 
 
 def _embedding(
-    options: EmbeddingOptions, matrix: MatrixOptions, summary: DatasetSummary
-) -> EmbeddingOptions:
-    if options.batch is not None:
-        _grouping(options.batch, summary)
-    source = options.source
+    options: EmbeddingOptions, matrix: ResolvedMatrix, summary: DatasetSummary, shape: Shape
+) -> ComputedEmbedding | StoredEmbedding:
+    source, batch = options.source, options.batch
     if source == "auto":
         recipe = options.umap or {options.method, options.components} - {"auto", None}
         positions = [e.name for e in summary.embeddings if e.spatial and not recipe]
         source = min(positions, key=lambda name: name != "spatial", default=COMPUTED)
+    spatial = source != COMPUTED and find(source, summary.embeddings, "embedding").spatial
+    if batch == "auto":
+        batch = sample_column(summary, spatial=spatial)
+    if batch is not None:
+        _grouping(batch, summary)
     if source != COMPUTED:
-        find(source, summary.embeddings, "embedding")
-        return EmbeddingOptions(source=source, method=None, components=None, batch=options.batch)
+        return StoredEmbedding(source=source, batch=batch)
     scaled = find(matrix.source, summary.matrices, "matrix").values == "scaled"
-    method = options.method
-    if method in ("auto", None):
+    method, components = options.method, options.components
+    if method == "auto" or method is None:
         method = "lsi" if matrix.feature_type == PEAKS and not scaled else "pca"
     if scaled and method != "pca":
         raise _unfit(f"`{method}` needs values that are not negative; use the method `pca`.")
-    return options.model_copy(update={"source": source, "method": method})
+    if not isinstance(components, int):
+        components = max(min(_COMPONENTS, shape.n_cells // 2, shape.n_features // 2), 2)
+    return ComputedEmbedding(method=method, components=components, umap=options.umap, batch=batch)
+
+
+def _testing(options: TestingOptions, batch: str | None, summary: DatasetSummary) -> TestingOptions:
+    if options.null == "pooled":
+        if options.covariates:
+            raise _unfit("The pooled test takes no covariates; use the calibrated one.")
+        return options
+    for column in options.covariates:
+        if find(column, summary.cell_columns, "cell column").type != "numeric":
+            _grouping(column, summary)
+    # A batch's own features would pass as markers of the neighbourhoods that lean towards it.
+    covariates = [*options.covariates, *([batch] if batch else [])]
+    return options.model_copy(update={"covariates": list(dict.fromkeys(covariates))})
 
 
 def _selection(
     options: SelectionOptions,
     embedding: EmbeddingOptions,
-    similarity: SimilarityOptions,
+    similarity: ResolvedSimilarity,
     summary: DatasetSummary,
-) -> SelectionOptions:
-    few = options.n_references == "auto" or options.n_references <= MAX_COVER
+    shape: Shape,
+) -> ResolvedSelection:
+    n = options.n_references
+    if n == "auto":
+        # Ten cells a reference up to 50 references; twice that where there is room for more types.
+        n = 100 if shape.n_cells > 100_000 else min(max(shape.n_cells // 10, 2), 50)
+    few = n <= MAX_COVER
     listed = bool(options.cells or options.coordinates)
     method: SelectionMethod
     if options.method != "auto":
@@ -213,8 +274,8 @@ def _selection(
         raise _unfit(f"`selection.grid` does not apply to `{method}`.")
     if options.start is not None and method not in ("dissimilar", "farthest"):
         raise _unfit(f"`selection.start` does not apply to `{method}`.")
-    if options.n_references != "auto":
-        require_references(options.n_references, summary.n_cells)
+    if method not in ("manual", "grid"):
+        require_references(n, shape.n_cells)
 
     if embedding.source != COMPUTED:
         dimensions = find(embedding.source, summary.embeddings, "embedding").dimensions
@@ -228,12 +289,13 @@ def _selection(
             "named in `embedding.source`."
         )
     grid = options.grid or [6, 6] if method == "grid" else None
-    return options.model_copy(update={"method": method, "grid": grid})
+    settled = {"method": method, "n_references": n, "grid": grid}
+    return ResolvedSelection.model_validate(options.model_dump() | settled)
 
 
 def _similarity(
-    options: SimilarityOptions, embedding: EmbeddingOptions, summary: DatasetSummary
-) -> SimilarityOptions:
+    options: SimilarityOptions, embedding: EmbeddingOptions, summary: DatasetSummary, shape: Shape
+) -> ResolvedSimilarity:
     supplied = options.source is not None or bool(options.columns)
     kernel: Kernel
     if options.kernel != "auto":
@@ -249,7 +311,7 @@ def _similarity(
         raise _unfit(f"The `{kernel}` kernel has no `gamma`.")
     size = options.size
     if size in ("auto", None):
-        size = "adaptive" if kernel == "graph" else None
+        size = _usual_size(kernel, shape.n_cells) if options.gamma is None else None
     if size == "adaptive" and kernel != "graph":
         raise _unfit("Only the `graph` kernel has an `adaptive` size.")
     if isinstance(size, int):
@@ -259,7 +321,20 @@ def _similarity(
             raise _unfit(f"`similarity.size` must be below the {summary.n_cells} cells there are.")
         if kernel == "knn_jaccard" and size > MAX_JACCARD_SIZE:
             raise _unfit(f"`knn_jaccard` takes a `size` of at most {MAX_JACCARD_SIZE}.")
-    return options.model_copy(update={"kernel": kernel, "size": size})
+    return ResolvedSimilarity.model_validate(
+        options.model_dump() | {"kernel": kernel, "size": size}
+    )
+
+
+def _usual_size(kernel: Kernel, n_cells: int) -> Literal["adaptive"] | int | None:
+    match kernel:
+        case "graph":
+            return "adaptive"
+        case "rbf" | "laplacian":
+            return default_size(n_cells)
+        case "knn_jaccard":
+            return min(default_size(n_cells), MAX_JACCARD_SIZE)
+    return None
 
 
 def _check_supplied(

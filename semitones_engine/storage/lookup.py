@@ -8,18 +8,17 @@ import pyarrow.compute as pc
 
 from semitones_engine.spec.arrays import Bools, Int64s
 from semitones_engine.spec.errors import OptionError
-from semitones_engine.spec.options import AnalysisOptions
 from semitones_engine.spec.planning import find, unknown
+from semitones_engine.spec.resolved import ResolvedOptions
 from semitones_engine.storage.dataset import Dataset
 
 
-def check_names(options: AnalysisOptions, dataset: Dataset) -> None:
+def check_names(options: ResolvedOptions, dataset: Dataset) -> None:
     """Refuse options that name a cell, or a value of a cell column, that the dataset lacks."""
     selection = options.selection
     start = [] if selection.start is None else [selection.start]
     find_cells([*selection.cells, *selection.add, *start], dataset.cells)
-    if options.subset.where != "auto":
-        cells_where(options.subset.where, dataset)
+    cells_where(options.subset.where, dataset)
 
 
 def find_cells(names: Sequence[str], cells: pa.Table) -> Int64s:

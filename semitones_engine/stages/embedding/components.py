@@ -12,7 +12,6 @@ from semitones_engine.stages.matrix.columns import Columns
 from semitones_engine.stages.matrix.lanes import LANES
 from semitones_engine.stages.matrix.products import cell_sums, feature_sums
 
-DEFAULT_COMPONENTS = 30
 MIN_FEATURES = 6
 
 _VARIABLE_FEATURES = 6000

@@ -32,12 +32,12 @@ class Graph:
     """Cells x their nearest nodes. When every cell is a node, that node alone."""
     indptr: Int64s
     targets: Int32s
-    chances: Float32s
-    """Node n steps to `targets[indptr[n]:indptr[n + 1]]` with these chances."""
+    probabilities: Float32s
+    """Node n steps to `targets[indptr[n]:indptr[n + 1]]` with these probabilities."""
 
     def step(self, values: Float32s, times: int = 1) -> Float32s:
         """For nodes x columns: each node's mean of the values so many random steps away."""
-        steps = SparseMatrix(self.indptr, self.targets, self.chances, len(self.landmarks))
+        steps = SparseMatrix(self.indptr, self.targets, self.probabilities, len(self.landmarks))
         # Padded once, the rows pass from product to product without a copy.
         wide = np.pad(values, ((0, 0), (0, -values.shape[1] % LANES)))
         for _ in range(times):
@@ -67,13 +67,13 @@ def build_graph(points: Float32s, *, seed: int) -> Graph:
     # Staying put is as likely as the strongest link, so that no walk oscillates.
     links = (links + sparse.diags_array(links.max(axis=1).toarray() + 1e-6)).tocsr()
     links.sort_indices()
-    chances = links.data / np.repeat(links.sum(axis=1), np.diff(links.indptr))
+    probabilities = links.data / np.repeat(links.sum(axis=1), np.diff(links.indptr))
     return Graph(
         landmarks,
         anchors,
         links.indptr.astype(np.int64),
         links.indices.astype(np.int32),
-        chances.astype(np.float32),
+        probabilities.astype(np.float32),
     )
 
 

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from semitones_engine.spec.arrays import Bools, Float64s, Int64s
 from semitones_engine.spec.errors import DataError
-from semitones_engine.spec.options import AnalysisOptions
-from semitones_engine.spec.planning import COMPUTED, find, require_cells
+from semitones_engine.spec.planning import Shape, find, require_cells
+from semitones_engine.spec.resolved import COMPUTED, ResolvedOptions
 from semitones_engine.spec.summary import Notice, ValueKind
 from semitones_engine.stages.matrix import transforms
 from semitones_engine.stages.matrix.columns import Columns, columns_of
@@ -37,9 +37,21 @@ class Prepared:
     values: ValueKind
     """What the values are after the transform."""
     warnings: list[Notice]
+    cells: pa.Table
+    """The dataset's own, the cells that were left out included."""
+    key: object
+    """All that these values follow from, for the keys of later stages."""
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.columns.n_cells, len(self.columns))
+
+    def cell_column(self, name: str) -> pa.ChunkedArray:
+        """A cell column's values in the analysed cells."""
+        return self.cells[name].take(self.cell_index)
 
 
-def prepare(dataset: Dataset, options: AnalysisOptions) -> Prepared:
+def prepare(dataset: Dataset, options: ResolvedOptions) -> Prepared:
     """Choose cells and features and transform the values, normalising within one feature type."""
     matrix = dataset.matrices[options.matrix.source]
     values = find(options.matrix.source, dataset.summary.matrices, "matrix").values
@@ -65,7 +77,8 @@ def prepare(dataset: Dataset, options: AnalysisOptions) -> Prepared:
         )
     return Prepared(
         columns[status == 0], matrix.features, status, np.flatnonzero(kept), depth[kept], values,
-        warnings,
+        warnings, dataset.cells,
+        (options.matrix, options.subset, options.embedding.source, options.similarity.source),
     )  # fmt: skip
 
 
@@ -80,11 +93,11 @@ def statuses(columns: Columns, min_cells: int) -> Int64s:
 
 
 def _choose_cells(
-    dataset: Dataset, options: AnalysisOptions, depth: Float64s, totals: Float64s
+    dataset: Dataset, options: ResolvedOptions, depth: Float64s, totals: Float64s
 ) -> tuple[Bools, list[Notice]]:
     subset = options.subset
     conditions = {}
-    for column, values in ({} if subset.where == "auto" else subset.where).items():
+    for column, values in subset.where.items():
         allowed = " or ".join(json.dumps(value, ensure_ascii=False) for value in values)
         conditions[f"do not have {column} = {allowed}"] = cells_where({column: values}, dataset)
     conditions["are empty"] = depth > 0

@@ -7,9 +7,8 @@ import numpy as np
 
 from semitones_engine.runtime.parallel import kernel, large_array, run_blocks
 from semitones_engine.spec.arrays import Float32s, Float64s, Int32s, Int64s
+from semitones_engine.spec.scales import LOGNORM_TOTAL
 from semitones_engine.storage.dataset import SparseMatrix
-
-_LOGNORM_TOTAL = 10_000
 
 
 def cell_totals(
@@ -40,7 +39,7 @@ def cell_totals(
 
 def lognorm(entries: SparseMatrix, totals: Float64s) -> SparseMatrix:
     """log(1 + value x 10,000 / the cell's total)."""
-    return scale(entries, by_cell=_LOGNORM_TOTAL * reciprocal(totals), then=np.log1p)
+    return scale(entries, by_cell=LOGNORM_TOTAL * reciprocal(totals), then=np.log1p)
 
 
 def binarize(entries: SparseMatrix) -> SparseMatrix:

@@ -6,7 +6,7 @@ import numpy as np
 
 from semitones_engine.spec.arrays import Int64s
 from semitones_engine.spec.errors import OptionError
-from semitones_engine.spec.options import SelectionOptions
+from semitones_engine.spec.resolved import ResolvedSelection
 from semitones_engine.stages.embedding.distances import distances_to
 from semitones_engine.stages.embedding.kmeans import kmeans_centres
 from semitones_engine.stages.embedding.neighbours import distinct_nearest
@@ -37,14 +37,7 @@ class References:
         )
 
 
-def default_number(n_cells: int) -> int:
-    """Ten cells a reference up to 50 references; twice that where there is room for more types."""
-    return 100 if n_cells > 100_000 else int(np.clip(n_cells // 10, 2, 50))
-
-
-def select(
-    space: Space, options: SelectionOptions, *, n: int, named: Int64s, seed: int
-) -> References:
+def select(space: Space, options: ResolvedSelection, *, named: Int64s, seed: int) -> References:
     """The references of `options.method`. `named` holds `options.cells`, or `options.start`."""
     if options.method == "manual":
         at_points = [
@@ -53,11 +46,11 @@ def select(
         ]
         return References.of(np.array([*named, *at_points], np.int64))
     if options.method == "cover":
-        return References(*cover(space, n, seed=seed))
+        return References(*cover(space, options.n_references, seed=seed))
 
     batch = np.zeros(len(space.points), np.int64) if space.batch is None else space.batch
     chosen = []
-    for number, share in enumerate(_shares(np.bincount(batch), n)):
+    for number, share in enumerate(_shares(np.bincount(batch), options.n_references)):
         members = np.flatnonzero(batch == number)
         start = next(map(int, np.flatnonzero(np.isin(members, named))), None)
         if share or options.grid:
@@ -72,7 +65,7 @@ def select(
 
 
 def _within_batch(
-    space: Space, members: Int64s, options: SelectionOptions, n: int, start: int | None, seed: int
+    space: Space, members: Int64s, options: ResolvedSelection, n: int, start: int | None, seed: int
 ) -> Int64s:
     if options.grid:
         points = space.coordinates[members]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from semitones_engine.runtime.parallel import run_blocks
-from semitones_engine.spec.arrays import Float32s, Float64s, Floats
+from semitones_engine.spec.arrays import Bools, Float32s, Float64s, Floats
 from semitones_engine.stages.matrix.columns import Columns
 from semitones_engine.stages.matrix.lanes import MAX_WIDTH
 from semitones_engine.stages.matrix.products import feature_sums
@@ -30,18 +30,10 @@ def calibrated_test(columns: Columns, similarities: Floats, design: Design) -> T
     return tails
 
 
-def cross_fitted_test(columns: Columns, held_out: Floats, scored: Floats, design: Design) -> Tails:
-    """Test on `held_out` neighbourhoods, which stand in for the `scored` ones.
-
-    A reference near a border can fall into another population once features are held out. The
-    markers of that one point the other way in the scored neighbourhood, and count for nothing.
-    """
-    tails = calibrated_test(columns, held_out, design)
-    if held_out is not scored:
-        sums = feature_sums(columns.entries, _residuals(scored, design).T, features=columns.index)
-        contradicted = (sums.T > 0) != (tails.z > 0)
-        tails.z[contradicted] = tails.neg_log10_p[contradicted] = 0
-    return tails
+def directions(columns: Columns, similarities: Floats, design: Design) -> Bools:
+    """References x features: whether the test's z would be positive."""
+    residuals = _residuals(similarities, design)
+    return feature_sums(columns.entries, residuals.T, features=columns.index).T > 0
 
 
 def _test_panel(columns: Columns, similarities: Floats, design: Design, out: Tails) -> None:

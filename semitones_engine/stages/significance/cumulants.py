@@ -44,8 +44,8 @@ def tabulate(values: Float32s, stratum: Int64s, tables: Float64s, variances: Flo
         sums[h, bin_] += value
     for h in range(len(tables)):
         variances[h] /= counts[h].sum()
-        atoms, chances = _atoms(counts[h], sums[h])
-        _fill(atoms, chances, tables[h])
+        atoms, probabilities = _atoms(counts[h], sums[h])
+        _fill(atoms, probabilities, tables[h])
 
 
 @kernel
@@ -71,7 +71,7 @@ def _atoms(counts: Float64s, sums: Float64s) -> tuple[Float64s, Float64s]:
 
 
 @kernel
-def _fill(atoms: Float64s, chances: Float64s, table: Float64s) -> None:
+def _fill(atoms: Float64s, probabilities: Float64s, table: Float64s) -> None:
     for node, u in enumerate(NODES):
         # Measured from the atom that dominates, nothing overflows and little cancels.
         end = atoms[0] if u < 0 else atoms[-1]
@@ -79,7 +79,7 @@ def _fill(atoms: Float64s, chances: Float64s, table: Float64s) -> None:
         for i in range(len(atoms)):
             gap = atoms[i] - end
             if u * gap > _NEGLIGIBLE:
-                tilted = chances[i] * np.exp(u * gap)
+                tilted = probabilities[i] * np.exp(u * gap)
                 total += tilted
                 first += tilted * gap
                 second += tilted * gap**2

@@ -12,6 +12,9 @@ import numpy as np
 from semitones_engine.spec.arrays import Float64s, Floats, Int64s
 from semitones_engine.spec.planning import require_groups
 from semitones_engine.stages.embedding.kmeans import group_sums
+from semitones_engine.stages.matrix.cell_columns import groups_of, is_grouping, numbers_of
+from semitones_engine.stages.matrix.preparation import Prepared
+from semitones_engine.spec.options import TestingOptions
 
 _DEPTH_STRATA = 4
 _MIN_STRATUM = 100
@@ -35,6 +38,16 @@ class Design:
         centred = _centred(np.asarray(values, np.float64), self.stratum)
         centred -= self.trends @ (self.trends.T @ centred)
         return centred
+
+
+def design_of(prepared: Prepared, options: TestingOptions) -> Design:
+    given = [prepared.cell_column(name) for name in options.covariates]
+    return design_for(
+        prepared.columns.n_cells,
+        depth=prepared.depth if options.adjust_depth else None,
+        categories=[groups_of(column)[0] for column in given if is_grouping(column)],
+        numbers=[numbers_of(column) for column in given if not is_grouping(column)],
+    )
 
 
 def design_for(

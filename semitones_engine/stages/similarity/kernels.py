@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from semitones_engine.runtime.parallel import run_blocks
 from semitones_engine.spec.arrays import Float32s, Float64s, Int64s
-from semitones_engine.spec.options import SimilarityOptions
+from semitones_engine.spec.resolved import ResolvedSimilarity
 from semitones_engine.stages.embedding.neighbours import nearest
 from semitones_engine.stages.embedding.space import Space
 from semitones_engine.stages.matrix.products import mean_of_rows
@@ -21,28 +21,26 @@ _NEGLIGIBLE_EXPONENT = 40
 
 
 def similarities(
-    space: Space, options: SimilarityOptions, cells: Int64s, steps: Int64s
+    space: Space, options: ResolvedSimilarity, cells: Int64s, steps: Int64s
 ) -> Float32s:
-    """Cells x references, for `options` whose kernel and width are settled."""
-    if options.kernel == "graph":
-        result = walk_similarities(space.graph, cells, steps)
-    elif options.kernel == "knn_jaccard":
-        assert isinstance(options.size, int)
-        result = _jaccard(space, cells, options.size)
-    elif options.kernel == "cosine":
-        # A cell at the origin has no direction, and is like no other.
-        result = _of_distance(space, cells, "cosine", lambda d: np.nan_to_num(1 - d))
-    elif options.kernel == "inverse_distance":
-        result = _of_distance(space, cells, "euclidean", lambda d: 1 / (1 + d))
-    else:
-        gamma = options.gamma
-        assert gamma is not None
-        result = _of_distance(
-            space,
-            cells,
-            DECAY_METRICS[options.kernel],
-            lambda d: np.exp(-np.minimum(gamma * d, _NEGLIGIBLE_EXPONENT)),
-        )
+    """Cells x references. The `size` of a decaying kernel must have been turned into its `gamma`."""
+    match options:
+        case ResolvedSimilarity(kernel="graph"):
+            result = walk_similarities(space.graph, cells, steps)
+        case ResolvedSimilarity(kernel="knn_jaccard", size=int(size)):
+            result = _jaccard(space, cells, size)
+        case ResolvedSimilarity(kernel="cosine"):
+            # A cell at the origin has no direction, and is like no other.
+            result = _of_distance(space, cells, "cosine", lambda d: np.nan_to_num(1 - d))
+        case ResolvedSimilarity(gamma=float(gamma)):
+            result = _of_distance(
+                space,
+                cells,
+                DECAY_METRICS[options.kernel],
+                lambda d: np.exp(-np.minimum(gamma * d, _NEGLIGIBLE_EXPONENT)),
+            )
+        case _:
+            result = _of_distance(space, cells, "euclidean", lambda d: 1 / (1 + d))
     if space.batch is not None:
         result *= space.batch[:, None] == space.batch[cells]
     return result

@@ -19,11 +19,6 @@ def effective_cells(similarities: Floats) -> Float64s:
     return np.asarray(sums**2 / np.maximum(squares, 1e-300))
 
 
-def default_size(n_cells: int) -> int:
-    """Large enough for the default references to cover the cells between them."""
-    return int(np.clip(n_cells // 25, min(25, n_cells // 4), 20_000))
-
-
 def gamma_for(space: Space, metric: str, size: int) -> float:
     """The gamma at which exp(-gamma x distance) gives a typical cell `size` effective cells."""
     points = np.asarray(space.coordinates, np.float64)

@@ -1,4 +1,4 @@
-"""The `graph` kernel: the chance that a walk from a cell ends at the reference, sharpened."""
+"""The `graph` kernel: the probability that a walk from a cell ends at the reference, sharpened."""
 
 import numpy as np
 
@@ -6,30 +6,30 @@ from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.stages.embedding.graph import Graph
 
 _HALF_MEMBER = 0.25
-"""The share of the highest chance at which a cell is half in the neighbourhood."""
+"""The share of the highest probability at which a cell is half in the neighbourhood."""
 _MAX_STEPS = 256
 _FLOOR = 1e-20
-"""Keeps far cells' chances clear of subnormal numbers, on which processors are slow."""
+"""Keeps far cells' probabilities clear of subnormal numbers, on which processors are slow."""
 
 
 def walk_similarities(graph: Graph, cells: Int64s, steps: Int64s) -> Float32s:
     """Cells x references, each reference with its own number of steps."""
     ends = np.empty((len(graph.landmarks), len(cells)), np.float32)
-    walking, chances, taken = np.arange(len(cells)), _start(graph, cells), 0
+    walking, arrivals, taken = np.arange(len(cells)), _start(graph, cells), 0
     for stop in np.unique(steps):
-        chances = graph.step(chances, stop - taken)
+        arrivals = graph.step(arrivals, stop - taken)
         done = steps[walking] == stop
-        ends[:, walking[done]] = chances[:, done]
-        walking, chances, taken = walking[~done], chances[:, ~done], stop
+        ends[:, walking[done]] = arrivals[:, done]
+        walking, arrivals, taken = walking[~done], arrivals[:, ~done], stop
     return graph.to_cells(_sharpened(ends))
 
 
 def neighbourhoods_by_steps(graph: Graph, cells: Int64s, steps: Int64s) -> list[Float32s]:
     """Nodes x references, once for each of the ascending numbers of steps."""
-    chances, neighbourhoods = _start(graph, cells), []
+    arrivals, neighbourhoods = _start(graph, cells), []
     for further in np.diff(steps, prepend=0):
-        chances = graph.step(chances, further)
-        neighbourhoods.append(_sharpened(chances))
+        arrivals = graph.step(arrivals, further)
+        neighbourhoods.append(_sharpened(arrivals))
     return neighbourhoods
 
 
@@ -37,10 +37,10 @@ def steps_for(graph: Graph, cells: Int64s, size: int) -> Int64s:
     """For each reference, the number of steps that comes nearest to `size` effective cells."""
     k = graph.anchors.shape[1]
     cells_per_node = np.bincount(graph.anchors.ravel(), minlength=len(graph.landmarks)) / k
-    chances, sizes = _start(graph, cells), []
+    arrivals, sizes = _start(graph, cells), []
     for _ in range(_MAX_STEPS):
-        chances = graph.step(chances)
-        similarities = _sharpened(chances)
+        arrivals = graph.step(arrivals)
+        similarities = _sharpened(arrivals)
         sizes.append((cells_per_node @ similarities) ** 2 / (cells_per_node @ similarities**2))
         if sizes[-1].min() >= size:
             break
@@ -48,13 +48,13 @@ def steps_for(graph: Graph, cells: Int64s, size: int) -> Int64s:
 
 
 def _start(graph: Graph, cells: Int64s) -> Float32s:
-    chances = np.full((len(graph.landmarks), len(cells)), _FLOOR, np.float32)
-    chances[graph.anchors[cells], np.arange(len(cells))[:, None]] = 1
-    return chances
+    arrivals = np.full((len(graph.landmarks), len(cells)), _FLOOR, np.float32)
+    arrivals[graph.anchors[cells], np.arange(len(cells))[:, None]] = 1
+    return arrivals
 
 
-def _sharpened(chances: Float32s) -> Float32s:
+def _sharpened(arrivals: Float32s) -> Float32s:
     """A plateau with a soft edge, as a population has, in place of a peak with a long tail."""
-    share = np.maximum(chances / (chances.max(axis=0) * np.float32(_HALF_MEMBER)), np.float32(1e-4))
+    share = np.maximum(arrivals / (arrivals.max(axis=0) * np.float32(_HALF_MEMBER)), np.float32(1e-4))
     odds = share * share * share
     return np.asarray(odds / (1 + odds) * np.float32(1 + _HALF_MEMBER**3))

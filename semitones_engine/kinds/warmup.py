@@ -1,7 +1,7 @@
 """Loads every compiled kernel, so that the first job is as quick as the next."""
 
 from semitones_engine import readers
-from semitones_engine.notebook import find_markers, score_sets
+from semitones_engine.notebook import find_markers, run_job, score_sets
 from semitones_engine.simulation import simulate
 
 
@@ -11,3 +11,4 @@ def warm_up() -> None:
     tiny = simulate(n_cells=60, n_features=30, n_groups=2, log_depth=4)
     find_markers(tiny, subset={"where": {"group": ["group_1"]}}, threads=1)
     score_sets(tiny, {"all": list(tiny.var_names[:3])}, combine="mean", threads=1)
+    run_job("layout", tiny, threads=1)

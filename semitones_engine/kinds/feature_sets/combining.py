@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from semitones_engine.applications.options import Combine
+from semitones_engine.kinds.feature_sets.spec import Combine
 from semitones_engine.runtime.parallel import kernel, large_array, run_blocks
 from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
 from semitones_engine.storage.dataset import SparseMatrix

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.applications.planning import find_members
+from semitones_engine.kinds.feature_sets.sets import find_members
 from semitones_engine.spec.arrays import Int64s
 from semitones_engine.spec.errors import DataError
 from semitones_engine.spec.summary import Notice
@@ -59,24 +59,3 @@ def members_of(
         )
         warnings.append(Notice(code="missing_features", detail=detail))
     return Members(rows, pa.table(table), warnings)
-
-
-def embedding_rows(pipeline: Pipeline) -> Int64s:
-    """The rows of the features that a cross-fitted test must keep apart from the embedding."""
-    if not pipeline.cross_fitted:
-        return np.empty(0, np.int64)
-    return pipeline.columns.index[pipeline.embedding_features]
-
-
-def space_without(pipeline: Pipeline, rows: Int64s) -> Space:
-    """The embedding in which these features can be tested: one that they did not help build."""
-    held_out = np.isin(embedding_rows(pipeline), rows)
-    if not held_out.any():
-        return pipeline.space
-    if np.count_nonzero(~held_out) < MIN_FEATURES // 2:
-        raise DataError(
-            "too_few_features",
-            "A set is tested on an embedding built without its features, and too few others are "
-            "left. Use smaller sets, or name an embedding of the dataset in `embedding.source`.",
-        )
-    return pipeline.space_from(pipeline.embedding_features[~held_out])

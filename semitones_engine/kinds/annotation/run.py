@@ -6,23 +6,18 @@ are sparse, take the features' place, and the few labels take that of the refere
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.analysis import Analysis
-from semitones_engine.applications.members import embedding_rows, members_of, space_without
-from semitones_engine.applications.neighbourhoods import neighbourhoods_of
-from semitones_engine.applications.options import AnnotationOptions
-from semitones_engine.applications.planning import plan_annotation
-from semitones_engine.applications.running import running
-from semitones_engine.report import Report
-from semitones_engine.runtime.parallel import Progress
+from semitones_engine.kinds.annotation.neighbourhoods import neighbourhoods_of
+from semitones_engine.kinds.annotation.spec import AnnotationOptions
+from semitones_engine.kinds.feature_sets.members import members_of
+from semitones_engine.kinds.result import Output
+from semitones_engine.runtime.progress import stage
 from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.spec.errors import DataError
-from semitones_engine.spec.options import AnalysisOptions, SimilarityOptions
-from semitones_engine.spec.planning import is_spatial
+from semitones_engine.stages.cross_fitting import Fold
 from semitones_engine.stages.matrix.columns import Columns, columns_of
 from semitones_engine.stages.matrix.products import cell_sums
 from semitones_engine.stages.pipeline import Pipeline
@@ -30,21 +25,16 @@ from semitones_engine.stages.significance.calibrated import calibrated_test
 from semitones_engine.stages.significance.correction import p_values, q_values, significant
 from semitones_engine.stages.significance.design import design_for
 from semitones_engine.stages.significance.tails import Tails, normal_tail
-from semitones_engine.stages.similarity.size import default_size
-from semitones_engine.storage.dataset import Dataset
+from semitones_engine.tables.analysis import testing_warnings
 from semitones_engine.tables.cells import cells_table
 
-_PASSES = {"neighbourhoods": 32, "testing": 10, "tables": 1}
-_DEFAULT_SIZE = 100
-_DEFAULT_SPATIAL_SIZE = 25
-"""Smaller, as a tissue's layers may be only a few cells thick."""
 _LABELS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
-class _Fold:
+class _Half:
     markers: list[Int64s]
-    """For each label, the rows of its markers that this fold tests."""
+    """For each label, the rows of its markers that this half tests."""
     neighbourhoods: Columns
 
 
@@ -57,73 +47,46 @@ class _Best:
     neg_log10_p: Float32s
 
 
-def analyse_annotation(
-    dataset: Dataset,
-    own: AnnotationOptions,
-    options: AnalysisOptions,
-    *,
-    cache: Path | None = None,
-    threads: int | None = None,
-    progress: Progress | None = None,
-) -> Analysis:
+def run(pipeline: Pipeline, own: AnnotationOptions) -> Output:
     """The tables `cells` with a label and a strength, `labels`, and `members`."""
-    planned = plan_annotation(options, dataset.summary)
-    with running(dataset, planned, _PASSES, cache, threads, progress) as run:
-        pipeline = run.pipeline
-        members = members_of(own.markers, "markers", pipeline, usable=["scored"])
-        present = np.flatnonzero(list(map(len, members.rows)))
-        if not len(present):
-            raise DataError(
-                "no_features",
-                f"None of `markers` varies and is detected in {planned.matrix.min_cells} or more "
-                "cells. Give other markers, or lower `matrix.min_cells`.",
-            )
-        similarity = _sized(pipeline)
-        with run.tracker.stage("neighbourhoods"):
-            folds = _folds(pipeline, [members.rows[label] for label in present], similarity)
-        with run.tracker.stage("testing"):
-            best = _best_labels(pipeline, folds)
-        with run.tracker.stage("tables"):
-            best = replace(best, label=present[best.label])
-            tables = _tables(pipeline, list(own.markers), members.rows, best)
-            report = Report(pipeline, "embedding")
-            resolved = report.resolved().model_copy(update={"similarity": similarity})
-            warnings = report.warnings() + report.test_warnings() + members.warnings
-    return run.result(tables | {"members": members.table}, resolved, warnings)
+    members = members_of(own.markers, "markers", pipeline, usable=["scored"])
+    present = np.flatnonzero(list(map(len, members.rows)))
+    if not len(present):
+        raise DataError(
+            "no_features",
+            f"None of `markers` varies and is detected in {pipeline.options.matrix.min_cells} or "
+            "more cells. Give other markers, or lower `matrix.min_cells`.",
+        )
+    with stage("neighbourhoods"):
+        halves = _halves(pipeline, [members.rows[label] for label in present])
+    with stage("testing"):
+        best = _best_labels(pipeline, halves)
+    with stage("tables"):
+        best = replace(best, label=present[best.label])
+        tables = _tables(pipeline, list(own.markers), members.rows, best)
+    warnings = testing_warnings(pipeline) + members.warnings
+    return Output(tables | {"members": members.table}, pipeline.options, warnings)
 
 
-def _sized(pipeline: Pipeline) -> SimilarityOptions:
-    options = pipeline.options.similarity
-    if options.gamma is not None or isinstance(options.size, int):
-        return options
-    spatial = is_spatial(pipeline.options.embedding, pipeline.dataset.summary)
-    most = _DEFAULT_SPATIAL_SIZE if spatial else _DEFAULT_SIZE
-    return options.model_copy(update={"size": min(default_size(pipeline.columns.n_cells), most)})
-
-
-def _folds(pipeline: Pipeline, markers: list[Int64s], similarity: SimilarityOptions) -> list[_Fold]:
+def _halves(pipeline: Pipeline, markers: list[Int64s]) -> list[_Half]:
     """Each half of the markers, with neighbourhoods that it did not help build.
 
     Leaving all out at once would be simpler, but in a panel they may be all the structure there is.
     """
-    parts = [markers]
-    if np.isin(np.concatenate(markers), embedding_rows(pipeline)).any():
-        first = list(dict.fromkeys(np.concatenate(markers).tolist()))[::2]
-        in_first = [np.isin(rows, first) for rows in markers]
-        parts = [
-            [rows[inside == side] for rows, inside in zip(markers, in_first, strict=True)]
-            for side in (True, False)
-        ]
-    folds = []
-    for part in parts:
-        if len(held_out := np.concatenate(part)):
-            space = space_without(pipeline, held_out)
-            entries = neighbourhoods_of(space, similarity, seed=pipeline.options.seed)
-            folds.append(_Fold(part, columns_of(entries)))
-    return folds
+    rows = np.array(list(dict.fromkeys(np.concatenate(markers).tolist())), np.int64)
+    groups = [rows[::2], rows[1::2]] if np.isin(rows, pipeline.cross_fit.builders).any() else [rows]
+    folds = [Fold(np.arange(len(markers)), group) for group in groups if len(group)]
+    options = pipeline.options
+    return [
+        _Half(
+            [own[np.isin(own, fold.held_out)] for own in markers],
+            columns_of(neighbourhoods_of(space, options.similarity, seed=options.seed)),
+        )
+        for fold, space in pipeline.cross_fit.spaces(folds)
+    ]
 
 
-def _best_labels(pipeline: Pipeline, folds: list[_Fold]) -> _Best:
+def _best_labels(pipeline: Pipeline, folds: list[_Half]) -> _Best:
     n_cells, n_labels = pipeline.columns.n_cells, len(folds[0].markers)
     cells = np.arange(n_cells)
     best = _Best(
@@ -143,7 +106,7 @@ def _best_labels(pipeline: Pipeline, folds: list[_Fold]) -> _Best:
     return best
 
 
-def _test(pipeline: Pipeline, folds: list[_Fold], labels: slice) -> Tails:
+def _test(pipeline: Pipeline, folds: list[_Half], labels: slice) -> Tails:
     """Labels x cells: the folds' z weighted by their markers, and the chance of so high a one."""
     pooled = pipeline.options.testing.null == "pooled"
     design = design_for(pipeline.columns.n_cells) if pooled else pipeline.design

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from semitones_engine.spec.arrays import Bools
-from semitones_engine.spec.options import STAGES, AnalysisOptions, Stage
-from semitones_engine.spec.planning import COMPUTED, is_spatial
+from semitones_engine.spec.options import STAGES, Stage
+from semitones_engine.spec.planning import is_spatial
+from semitones_engine.spec.resolved import COMPUTED, ResolvedOptions
 from semitones_engine.spec.summary import Notice
 from semitones_engine.stages.pipeline import Pipeline
 from semitones_engine.stages.scoring import Membership
@@ -18,27 +19,26 @@ from semitones_engine.tables.encoding import named
 from semitones_engine.tables.features import features_table
 
 
-class Report:
+class AnalysisTables:
     """A pipeline's results up to the stage `until`."""
 
     def __init__(self, pipeline: Pipeline, until: Stage) -> None:
         self._pipeline = pipeline
         self._stages = STAGES[: STAGES.index(until) + 1]
 
-    def resolved(self) -> AnalysisOptions:
-        pipeline = self._pipeline
-        settled: dict[str, Any] = {"embedding": pipeline.embedding_options}
+    def resolved(self) -> ResolvedOptions:
+        """The options, with what the numbers settled: how many references, and how wide."""
+        options, neighbourhoods = self._pipeline.options, self._pipeline.neighbourhoods
+        settled: dict[str, Any] = {}
         if "selection" in self._stages:
-            update: dict[str, Any] = {"n_references": len(pipeline.selected.cells)}
-            if pipeline.options.similarity.kernel == "supplied":
+            update: dict[str, Any] = {"n_references": len(neighbourhoods.selected.cells)}
+            if options.similarity.kernel == "supplied":
                 names = self.reference_names.to_pylist()
                 update |= {"method": "manual", "cells": names, "start": None, "grid": None}
-            settled["selection"] = pipeline.options.selection.model_copy(update=update)
+            settled["selection"] = options.selection.model_copy(update=update)
         if "scoring" in self._stages:
-            settled["similarity"] = pipeline.similarity_options
-        return AnalysisOptions.model_validate(
-            pipeline.options.model_copy(update=settled).model_dump()
-        )
+            settled["similarity"] = neighbourhoods.kernel
+        return options.model_copy(update=settled)
 
     def tables(self) -> dict[str, pa.Table]:
         tables = {"cells": self._cells()}
@@ -48,7 +48,7 @@ class Report:
             tables |= self._feature_tables()
             if names := self._pipeline.options.scoring.composition:
                 tables["composition"] = cells.composition_table(
-                    {name: self._pipeline.cell_column(name) for name in names},
+                    {name: self._pipeline.prepared.cell_column(name) for name in names},
                     self.reference_names,
                     self._pipeline.similarities,
                     self._membership,
@@ -56,7 +56,7 @@ class Report:
         return tables
 
     def warnings(self) -> list[Notice]:
-        warnings = list(self._pipeline.prepared.warnings)
+        warnings = []
         if "scoring" in self._stages and (n := np.count_nonzero(~self._covered)):
             detail = (
                 f"{n:,} of {len(self._covered):,} cells are in no neighbourhood; see `covered` in "
@@ -64,12 +64,12 @@ class Report:
             )
             warnings.append(Notice(code="uncovered_cells", detail=detail))
         if "testing" in self._stages:
-            warnings += self.test_warnings()
+            warnings += testing_warnings(self._pipeline)
         return warnings
 
     @cached_property
     def reference_names(self) -> pa.Array:
-        rows = self._pipeline.prepared.cell_index[self._pipeline.references]
+        rows = self._pipeline.prepared.cell_index[self._pipeline.neighbourhoods.references]
         return self._pipeline.dataset.cells["cell"].take(rows).combine_chunks()
 
     @cached_property
@@ -84,10 +84,10 @@ class Report:
         pipeline = self._pipeline
         columns: dict[str, Any] = {"depth": pipeline.prepared.depth}
         if "selection" in self._stages:
-            found = cells.nearest_references(pipeline.space, pipeline.references)
+            found = cells.nearest_references(pipeline.embedder.space, pipeline.neighbourhoods.references)
             columns["nearest_reference"] = named(found, self.reference_names)
         else:
-            for number, values in enumerate(pipeline.space.coordinates.T, start=1):
+            for number, values in enumerate(pipeline.embedder.space.coordinates.T, start=1):
                 columns[f"dimension_{number}"] = values
         if "scoring" in self._stages:
             columns["covered"] = self._covered
@@ -97,7 +97,7 @@ class Report:
         pipeline = self._pipeline
         columns = {
             "reference": self.reference_names,
-            "cell_index": pipeline.prepared.cell_index[pipeline.references],
+            "cell_index": pipeline.prepared.cell_index[pipeline.neighbourhoods.references],
         }
         if "scoring" in self._stages:
             similarities, low = pipeline.similarities, self._membership.low
@@ -105,7 +105,7 @@ class Report:
                 similarities = similarities - np.minimum(low, 0).astype(np.float32)
             columns["effective_cells"] = effective_cells(similarities).astype(np.float32)
             if pipeline.options.similarity.kernel == "graph":
-                columns["steps"] = pipeline.steps
+                columns["steps"] = pipeline.neighbourhoods.steps
         return pa.table(columns)
 
     def _feature_tables(self) -> dict[str, pa.Table]:
@@ -125,23 +125,24 @@ class Report:
             )  # fmt: skip
         return tables
 
-    def test_warnings(self) -> list[Notice]:
-        options = self._pipeline.options
-        if options.testing.null == "pooled":
-            detail = (
-                "The pooled test reports markers where there are none. Use it to reproduce the "
-                "paper, and the calibrated test for p-values."
-            )
-            return [Notice(code="pooled_null", detail=detail)]
-        supplied = options.similarity.kernel == "supplied"
-        spatial = is_spatial(options.embedding, self._pipeline.dataset.summary) and not supplied
-        if self._pipeline.cross_fitted or spatial:
-            return []
-        origin = "the supplied similarities" if supplied else f"{options.embedding.source!r}"
-        if options.embedding.source == COMPUTED and not supplied:
-            origin = "the embedding"
+
+def testing_warnings(pipeline: Pipeline) -> list[Notice]:
+    options = pipeline.options
+    if options.testing.null == "pooled":
         detail = (
-            f"The p-values could not be cross-fitted: those of features that helped build {origin} "
-            "are too small. The defaults compute an embedding and avoid this."
+            "The pooled test reports markers where there are none. Use it to reproduce the "
+            "paper, and the calibrated test for p-values."
         )
-        return [Notice(code="not_cross_fitted", detail=detail)]
+        return [Notice(code="pooled_null", detail=detail)]
+    supplied = options.similarity.kernel == "supplied"
+    spatial = is_spatial(options.embedding, pipeline.dataset.summary) and not supplied
+    if len(pipeline.cross_fit.builders) or spatial:
+        return []
+    origin = "the supplied similarities" if supplied else f"{options.embedding.source!r}"
+    if options.embedding.source == COMPUTED and not supplied:
+        origin = "the embedding"
+    detail = (
+        f"The p-values could not be cross-fitted: those of features that helped build {origin} "
+        "are too small. The defaults compute an embedding and avoid this."
+    )
+    return [Notice(code="not_cross_fitted", detail=detail)]

@@ -3,33 +3,25 @@
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.analysis import Analysis
-from semitones_engine.applications.feature_sets import (
-    combined,
-    pooled_tails,
-    similarities_without,
-)
-from semitones_engine.applications.options import CoenrichmentOptions, Combine
-from semitones_engine.applications.planning import plan_sets
-from semitones_engine.applications.running import running
-from semitones_engine.report import Report
-from semitones_engine.runtime.parallel import Progress
+from semitones_engine.kinds.coenrichment.spec import CoenrichmentOptions
+from semitones_engine.kinds.feature_sets.run import combined, pooled_tails
+from semitones_engine.kinds.feature_sets.spec import Combine
+from semitones_engine.kinds.result import Output
+from semitones_engine.runtime.progress import parts, stage
 from semitones_engine.spec.arrays import Float32s, Int64s
-from semitones_engine.spec.options import AnalysisOptions
+from semitones_engine.stages.cross_fitting import Fold
 from semitones_engine.stages.pipeline import Pipeline
 from semitones_engine.stages.scoring import score
 from semitones_engine.stages.significance.calibrated import calibrated_test
 from semitones_engine.stages.significance.correction import p_values, q_values, significant
-from semitones_engine.storage.dataset import Dataset
 from semitones_engine.tables import pairs
+from semitones_engine.tables.analysis import AnalysisTables
 
-_PASSES = {"testing": 330, "pairs": 900, "tables": 5}
 _FOLDS = 3
 """Two features lie in at most two folds, so the third is free to build the pair's embedding."""
 
@@ -56,31 +48,19 @@ class _Pairs:
     neg_log10_p: Float32s
 
 
-def analyse_coenrichment(
-    dataset: Dataset,
-    own: CoenrichmentOptions,
-    options: AnalysisOptions,
-    *,
-    cache: Path | None = None,
-    threads: int | None = None,
-    progress: Progress | None = None,
-) -> Analysis:
+def run(pipeline: Pipeline, own: CoenrichmentOptions) -> Output:
     """The tables `edges` and `nodes`: each reference's maximum spanning tree of enriched pairs."""
-    planned = plan_sets(options, dataset.summary, comb(own.top, 2), own.combine)
-    with running(dataset, planned, _PASSES, cache, threads, progress) as run:
-        pipeline = run.pipeline
-        report = Report(pipeline, "testing")
-        features = pipeline.prepared.features.take(pipeline.columns.index)
-        with run.tracker.stage("testing"):
-            tables = report.tables()
-            markers = _top_markers(pipeline.scores, tables.pop("scores"), own.top)
-        with run.tracker.stage("pairs"):
-            tested = _test_pairs(pipeline, markers, own.combine)
-        with run.tracker.stage("tables"):
-            trees = [_tree(pipeline, own_pairs) for own_pairs in tested]
-            tables |= _tables(trees, report.reference_names, features, pipeline.scores)
-            resolved, warnings = report.resolved(), report.warnings()
-    return run.result(tables, resolved, warnings)
+    result = AnalysisTables(pipeline, "testing")
+    features = pipeline.prepared.features.take(pipeline.columns.index)
+    with stage("testing"):
+        tables = result.tables()
+        markers = _top_markers(pipeline.scores, tables.pop("scores"), own.top)
+    with stage("pairs"):
+        tested = _test_pairs(pipeline, markers, own.combine)
+    with stage("tables"):
+        trees = [_tree(pipeline, own_pairs) for own_pairs in tested]
+        tables |= _tables(trees, result.reference_names, features, pipeline.scores)
+        return Output(tables, result.resolved(), result.warnings())
 
 
 def _top_markers(scores: Float32s, table: pa.Table, top: int) -> list[Int64s]:
@@ -94,18 +74,13 @@ def _top_markers(scores: Float32s, table: pa.Table, top: int) -> list[Int64s]:
 
 def _test_pairs(pipeline: Pipeline, markers: list[Int64s], way: Combine) -> list[_Pairs]:
     index, standardize = pipeline.columns.index, pipeline.options.scoring.standardize
-    # Dealt out from the best down, so that each fold keeps some of every reference's markers.
-    paired = np.array(list(dict.fromkeys(np.concatenate(markers).tolist())), np.int64)
-    fold = np.zeros(len(index), np.int64)
-    fold[paired] = np.arange(len(paired)) % _FOLDS
     ends = [np.array(list(combinations(own, 2)), np.int64).reshape(-1, 2) for own in markers]
     tested = [_Pairs(own, *np.zeros((3, len(own)), np.float32)) for own in ends]
-    for free in range(_FOLDS if pipeline.cross_fitted else 1):
-        held_out = similarities_without(pipeline, index[paired[fold[paired] != free]])
-        for reference, own in enumerate(tested):
-            chosen = np.arange(len(own.ends))
-            if pipeline.cross_fitted:
-                chosen = np.flatnonzero(_free_fold(fold[own.ends]) == free)
+    starts = np.cumsum([0, *map(len, ends)])
+    for fold, held_out in pipeline.cross_fit.similarities(_folds(pipeline, markers, ends)):
+        for reference in parts(range(len(tested))):
+            own = tested[reference]
+            chosen = np.intersect1d(fold.tested - starts[reference], np.arange(len(own.ends)))
             columns, _ = combined(pipeline, list(index[own.ends[chosen]]), way)
             if not len(columns):
                 continue
@@ -121,9 +96,20 @@ def _test_pairs(pipeline: Pipeline, markers: list[Int64s], way: Combine) -> list
     return tested
 
 
-def _free_fold(folds: Int64s) -> Int64s:
-    """For pairs x 2 folds, the first fold that is neither."""
-    return np.asarray((folds[:, :, None] != np.arange(_FOLDS)).all(axis=1).argmax(axis=1))
+def _folds(pipeline: Pipeline, markers: list[Int64s], ends: list[Int64s]) -> list[Fold]:
+    """Of all references' pairs in turn. Each is tested on a third of the markers that it lacks."""
+    index, every_pair = pipeline.columns.index, np.concatenate(ends)
+    paired = np.array(list(dict.fromkeys(np.concatenate(markers).tolist())), np.int64)
+    if not len(pipeline.cross_fit.builders):
+        return [Fold(np.arange(len(every_pair)), index[paired])]
+    # Dealt out from the best down, so that each third keeps some of every reference's markers.
+    third = np.zeros(len(index), np.int64)
+    third[paired] = np.arange(len(paired)) % _FOLDS
+    free = (third[every_pair][:, :, None] != np.arange(_FOLDS)).all(axis=1).argmax(axis=1)
+    return [
+        Fold(np.flatnonzero(free == number), index[paired[third[paired] != number]])
+        for number in range(_FOLDS)
+    ]
 
 
 def _tree(pipeline: Pipeline, tested: _Pairs) -> nx.Graph:

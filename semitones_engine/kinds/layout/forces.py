@@ -6,7 +6,8 @@ are moved, so the time spent moving does not grow beyond theirs.
 
 import numpy as np
 
-from semitones_engine.runtime.parallel import Progress, kernel
+from semitones_engine.runtime.parallel import kernel
+from semitones_engine.runtime.progress import parts
 from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
 from semitones_engine.stages.embedding.graph import Graph
 from semitones_engine.stages.embedding.space import Space
@@ -21,23 +22,21 @@ _REACH = 0.4
 _JITTER = 0.06
 
 
-def lay_out(space: Space, *, seed: int, progress: Progress | None = None) -> Float32s:
+def lay_out(space: Space, *, seed: int) -> Float32s:
     """Cells x 2, with neighbours near each other and no two cells at one point."""
     graph, random = space.graph, np.random.default_rng(seed)
     positions = _start(graph, space.points[graph.landmarks], random)
-    strongest = np.maximum.reduceat(graph.chances, graph.indptr[:-1])
+    strongest = np.maximum.reduceat(graph.probabilities, graph.indptr[:-1])
     # The root lets weak links count, which keeps a continuum in one piece.
-    rates = np.sqrt(graph.chances / np.repeat(strongest, np.diff(graph.indptr)))
-    for epoch in range(_EPOCHS):
+    rates = np.sqrt(graph.probabilities / np.repeat(strongest, np.diff(graph.indptr)))
+    for epoch in parts(range(_EPOCHS)):
         state = int(random.integers(1, 2**31))
         _move(positions, graph.indptr, graph.targets, rates, epoch, 1 - epoch / _EPOCHS, state)
-        if progress:
-            progress("layout", epoch / _EPOCHS)
     return _place_cells(positions, graph.anchors, random)
 
 
 def _start(graph: Graph, points: Float32s, random: np.random.Generator) -> Float32s:
-    """The two main axes, smoothed over the graph so that each population indptr in one piece."""
+    """The two main axes, smoothed over the graph so that each population starts in one piece."""
     centred = points - points.mean(axis=0)
     axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, [-1, -min(2, points.shape[1])]]
     positions = np.ascontiguousarray(centred @ axes, np.float32)

@@ -1,1 +1,0 @@
-"""What is built on the score: annotation, feature sets and co-enrichment."""

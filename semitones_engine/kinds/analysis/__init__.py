@@ -1,0 +1,1 @@
+"""The analysis itself, up to one of its stages."""

@@ -1,0 +1,1 @@
+"""Which of a reference's markers are enriched together."""

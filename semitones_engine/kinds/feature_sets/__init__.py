@@ -1,0 +1,1 @@
+"""Sets of features, combined per cell and then scored and tested like one."""

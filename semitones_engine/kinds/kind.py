@@ -1,0 +1,85 @@
+"""What a kind of job is. Light to import: the API builds its requests and checks from this."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from semitones_engine.kinds.estimates import Estimate
+from semitones_engine.spec import planning
+from semitones_engine.spec.options import AnalysisOptions, Options
+from semitones_engine.spec.overlay import overlay
+from semitones_engine.spec.planning import Shape
+from semitones_engine.spec.resolved import ResolvedOptions
+from semitones_engine.spec.summary import DatasetSummary
+from semitones_engine.storage.dataset import Dataset
+from semitones_engine.storage.lookup import check_names
+
+Own = TypeVar("Own", bound=Options)
+
+SECTIONS = frozenset(AnalysisOptions.model_fields)
+
+
+@dataclass(frozen=True)
+class JobKind(Generic[Own]):
+    name: str
+    title: str
+    """Names its request in the OpenAPI document. Kinds with one title share a request."""
+    options: type[Own]
+    """Its own fields, beside those of an analysis. Their docstring describes the kind."""
+    run: str
+    """`module:function`, taking the `Pipeline` and the own options and giving an `Output`.
+
+    It is named and not imported, because it needs the numerics and the API must not load them.
+    """
+    stages: tuple[str, ...]
+    """The names that `run` gives to `progress.stage`, in order."""
+    estimate: Callable[[Own, ResolvedOptions, DatasetSummary], Estimate]
+    plan: Callable[[AnalysisOptions, DatasetSummary, Shape], ResolvedOptions] = planning.plan
+    check: Callable[[Own, ResolvedOptions, Dataset], object] = lambda *_: None
+    """Refuses own options that do not fit the dataset, before any work is done."""
+    sections: frozenset[str] = SECTIONS
+    """The fields of an analysis that it uses."""
+    private_sections: frozenset[str] = frozenset()
+    """Those that mean something else here, and so pass neither to nor from other kinds."""
+    example: Mapping[str, Any] = field(default_factory=dict)
+    """Own fields for the OpenAPI document to show."""
+
+    def parse(self, fields: Mapping[str, Any]) -> "Job[Own]":
+        """The job that these fields ask for."""
+        own = {name: value for name, value in fields.items() if name not in SECTIONS}
+        options = {name: value for name, value in fields.items() if name in SECTIONS}
+        return Job(self, self.options.parse(own), AnalysisOptions.parse(options))
+
+
+@dataclass(frozen=True)
+class Job(Generic[Own]):
+    """What was asked for, before any `auto` is settled."""
+
+    kind: JobKind[Own]
+    own: Own
+    options: AnalysisOptions
+
+    def following(self, earlier: "Job[Any]", summary: DatasetSummary) -> "Job[Own]":
+        """This job, with what was asked of the `earlier` one wherever it is silent itself."""
+        kind, own, base = self.kind, self.own, earlier.options.given()
+        if earlier.kind is kind:
+            own = kind.options.parse(earlier.own.given() | own.given())
+        else:
+            private = kind.private_sections | earlier.kind.private_sections
+            base = {name: value for name, value in base.items() if name not in private}
+        check = partial(self._planned, summary=summary)
+        return Job(kind, own, overlay(base, self.options, check))
+
+    def checked(self, dataset: Dataset) -> ResolvedOptions:
+        """The options as they resolve for the whole dataset, or an error if they do not fit it."""
+        resolved = self._planned(self.options, dataset.summary)
+        check_names(resolved, dataset)
+        self.kind.check(self.own, resolved, dataset)
+        return resolved
+
+    def estimate(self, dataset: Dataset) -> Estimate:
+        return self.kind.estimate(self.own, self.checked(dataset), dataset.summary)
+
+    def _planned(self, options: AnalysisOptions, summary: DatasetSummary) -> ResolvedOptions:
+        return self.kind.plan(options, summary, Shape.of(summary))
