@@ -9,12 +9,19 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from semitones_engine.kinds.result import Analysis
-    from semitones_engine.tables.h5ad import to_anndata
-    from semitones_engine.notebook import analyse, run_job, annotate, find_coenrichment, find_markers, score_sets
+    from semitones_engine.notebook import (
+        analyse,
+        annotate,
+        find_coenrichment,
+        find_markers,
+        run_job,
+        score_sets,
+    )
     from semitones_engine.readers import from_anndata, read
     from semitones_engine.simulation import simulate
     from semitones_engine.spec.errors import SemitonesError
     from semitones_engine.spec.options import AnalysisOptions
+    from semitones_engine.tables.h5ad import to_anndata
 
 __all__ = [
     "Analysis",

@@ -28,7 +28,7 @@ def lineage(cell_type: str) -> str:
 def building_sets(data: AnnData, n_sets: int = 200, size: int = 5) -> dict[str, list[str]]:
     """The hardest case: sets of the features that weigh most in the data's own embedding."""
     pipeline = find_markers(data, until="embedding").pipeline
-    names = data.var_names[pipeline.columns.index[pipeline.embedding_features[: n_sets * size]]]
+    names = data.var_names[pipeline.columns.index[pipeline.embedder.features[: n_sets * size]]]
     return {f"set_{i}": list(names[i::n_sets]) for i in range(n_sets)}
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from semitones_engine.analysis import Analysis
+from semitones_engine.kinds.result import Analysis
 from semitones_engine.stages.scoring import score
 
 PAPER_NEIGHBOURHOODS = {

@@ -32,7 +32,7 @@ class Estimate:
 def estimate(
     options: ResolvedOptions, summary: DatasetSummary, *, n_rows: int = 0, quick: bool = True
 ) -> Estimate:
-    """Of a job on these neighbourhoods with `n_rows` besides `cells`, if its own part is `quick`."""
+    """Of a job with `n_rows` besides those of `cells`, whose own part is or is not `quick`."""
     matrix, n_cells = matrix_of(options, summary), summary.n_cells
     n_references = most_references(options, summary)
     return Estimate(

@@ -41,7 +41,11 @@ def run(
         own=output.own or job.own,
         warnings=prepared.warnings + output.warnings,
         timings=timings,
-        reused=[name for name in ("embedding", "selection", "scoring", "testing") if name in stages.reused],
+        reused=[
+            name
+            for name in ("embedding", "selection", "scoring", "testing")
+            if name in stages.reused
+        ],
         similarities=output.similarities,
         arrays=output.arrays,
         pipeline=pipeline,

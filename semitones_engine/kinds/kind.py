@@ -51,6 +51,15 @@ class JobKind(Generic[Own]):
         options = {name: value for name, value in fields.items() if name in SECTIONS}
         return Job(self, self.options.parse(own), AnalysisOptions.parse(options))
 
+    def load(self, stored: Mapping[str, Any]) -> "Job[Own]":
+        """The job that `Job.dump` wrote."""
+        return self.parse(stored.get("own", {}) | stored["options"])
+
+    def fields(self, own: Own, options: ResolvedOptions) -> dict[str, Any]:
+        """Those of a request that asks for exactly this."""
+        used = options.model_dump(mode="json", include=set(self.sections))
+        return own.model_dump(mode="json", by_alias=True) | used
+
 
 @dataclass(frozen=True)
 class Job(Generic[Own]):
@@ -59,6 +68,9 @@ class Job(Generic[Own]):
     kind: JobKind[Own]
     own: Own
     options: AnalysisOptions
+
+    def dump(self) -> dict[str, Any]:
+        return {"own": self.own.given(), "options": self.options.given()}
 
     def following(self, earlier: "Job[Any]", summary: DatasetSummary) -> "Job[Own]":
         """This job, with what was asked of the `earlier` one wherever it is silent itself."""

@@ -16,7 +16,7 @@ from semitones_engine.readers.files.choosing import choose_matrix
 from semitones_engine.readers.source import Notices
 from semitones_engine.readers.storing.dataset import store
 from semitones_engine.readers.upload import Upload
-from semitones_engine.runtime.parallel import Progress
+from semitones_engine.runtime.progress import Progress
 from semitones_engine.spec.read_options import ReadLimits, ReadOptions
 from semitones_engine.spec.summary import DatasetSummary
 from semitones_engine.storage import open_dataset

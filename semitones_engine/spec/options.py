@@ -95,8 +95,7 @@ class EmbeddingOptions(Options):
 class SelectionOptions(Options):
     """How reference cells are chosen."""
 
-    method: Auto | EmbeddingMethod = Literal["pca", "lsi", "tfidf_svd"]
-SelectionMethod = "auto"
+    method: Auto | SelectionMethod = "auto"
     """`auto` follows `cells`, `coordinates`, `grid` or `start` if given. Else it is `cover` for
     the graph of a computed embedding, and `kmeans` otherwise."""
     n_references: Auto | Annotated[int, Field(ge=1, le=MAX_REFERENCES)] = "auto"

@@ -84,7 +84,9 @@ class AnalysisTables:
         pipeline = self._pipeline
         columns: dict[str, Any] = {"depth": pipeline.prepared.depth}
         if "selection" in self._stages:
-            found = cells.nearest_references(pipeline.embedder.space, pipeline.neighbourhoods.references)
+            found = cells.nearest_references(
+                pipeline.embedder.space, pipeline.neighbourhoods.references
+            )
             columns["nearest_reference"] = named(found, self.reference_names)
         else:
             for number, values in enumerate(pipeline.embedder.space.coordinates.T, start=1):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from benchmarks.public_data import load
 from benchmarks.quality.measures import best_rank
 from semitones_engine import AnalysisOptions, SemitonesError, analyse, find_markers, from_anndata
-from semitones_engine.spec.planning import inherit, plan
+from semitones_engine.kinds.registry import KINDS
 from tests.engine.made import three_groups, tissue
 
 
@@ -51,7 +51,7 @@ def test_resolved_options_hold_no_auto_and_repeat_the_result(make):
 
 def test_a_new_threshold_takes_every_stage_from_the_cache(dataset, tmp_path):
     first = analyse(dataset, cache=tmp_path)
-    stricter = inherit(first.resolved, options(testing={"correction": "bonferroni", "alpha": 1e-4}))
+    stricter = options(testing={"correction": "bonferroni", "alpha": 1e-4})
     second = analyse(dataset, stricter, cache=tmp_path)
     assert (first.reused, second.reused) == ([], ["embedding", "selection", "scoring", "testing"])
     assert 0 < len(second.tables["markers"]) < len(first.tables["markers"])
@@ -76,7 +76,7 @@ def test_a_new_threshold_takes_every_stage_from_the_cache(dataset, tmp_path):
 )
 def test_the_cache_never_answers_for_other_options(dataset, tmp_path, change):
     first = analyse(dataset, cache=tmp_path)
-    changed = inherit(first.resolved, options(**change))
+    changed = options(**change)
     assert analyse(dataset, changed, cache=tmp_path).tables == analyse(dataset, changed).tables
     assert analyse(dataset, changed).tables != first.tables
 
@@ -175,11 +175,11 @@ def test_the_paper_preset_runs_the_published_pipeline_and_given_fields_win(publi
     data = load("pbmc3k")[:800].copy()
     analysis = find_markers(data, preset="paper", selection={"n_references": 20})
     resolved = analysis.resolved
-    assert analysis.pipeline.space.coordinates.shape == (800, 25)
+    assert analysis.pipeline.embedder.space.coordinates.shape == (800, 25)
     assert (resolved.selection.method, resolved.selection.n_references) == ("dissimilar", 20)
     assert (resolved.similarity.gamma, resolved.testing.null) == (0.8, "pooled")
     assert max(best_rank(analysis, gene) for gene in ("CD79A", "NKG7", "S100A8")) <= 10
-    spatial = plan(options(preset="paper"), from_anndata(tissue()).summary, until="testing")
+    spatial = KINDS["testing"].parse({"preset": "paper"}).checked(from_anndata(tissue()))
     assert (spatial.selection.grid, spatial.similarity.gamma) == ([6, 6], 0.001)
 
 
@@ -197,6 +197,8 @@ def test_the_paper_preset_runs_the_published_pipeline_and_given_fields_win(publi
         ({"subset": {"where": {"group": ["B"]}}}, "unknown_column_value", "'group_1'"),
         ({"subset": {"min_depth": 1e9}}, "too_few_cells", "at least 10"),
         ({"testing": {"covariates": ["donor"]}}, "unknown_cell_column", "'group'"),
+        ({"selection": {"n_references": 0}}, "invalid_option", "`selection.n_references`"),
+        ({"selektion": {}}, "invalid_option", "`selektion`"),
     ],
 )
 def test_options_that_do_not_fit_are_refused_with_the_cause(dataset, fields, code, words):

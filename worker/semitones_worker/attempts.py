@@ -7,7 +7,8 @@ from typing import TypeVar
 
 import structlog
 
-from semitones_engine.runtime.parallel import Progress, runtime
+from semitones_engine.runtime.parallel import runtime
+from semitones_engine.runtime.progress import Progress
 from semitones_engine.spec.errors import LimitError, SemitonesError
 from semitones_store import datasets, jobs, leftovers, quotas
 from semitones_store.database import OUTAGES

@@ -8,10 +8,7 @@ import pyarrow as pa
 
 from semitones_engine.kinds.feature_sets.sets import find_members
 from semitones_engine.spec.arrays import Int64s
-from semitones_engine.spec.errors import DataError
 from semitones_engine.spec.summary import Notice
-from semitones_engine.stages.embedding.components import MIN_FEATURES
-from semitones_engine.stages.embedding.space import Space
 from semitones_engine.stages.matrix.preparation import STATUSES
 from semitones_engine.stages.pipeline import Pipeline
 

@@ -11,7 +11,7 @@ from semitones_engine.readers.names import feature_table, unique, unique_ids
 from semitones_engine.readers.source import Notices, Source
 from semitones_engine.readers.storing.transposition import write_entries
 from semitones_engine.readers.storing.values import Survey, survey
-from semitones_engine.runtime.parallel import Progress
+from semitones_engine.runtime.progress import Progress
 from semitones_engine.spec.errors import DataError
 from semitones_engine.spec.read_options import ReadOptions
 from semitones_engine.spec.summary import DatasetSummary, MatrixSummary

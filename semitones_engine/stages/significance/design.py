@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from semitones_engine.spec.arrays import Float64s, Floats, Int64s
+from semitones_engine.spec.options import TestingOptions
 from semitones_engine.spec.planning import require_groups
 from semitones_engine.stages.embedding.kmeans import group_sums
 from semitones_engine.stages.matrix.cell_columns import groups_of, is_grouping, numbers_of
 from semitones_engine.stages.matrix.preparation import Prepared
-from semitones_engine.spec.options import TestingOptions
 
 _DEPTH_STRATA = 4
 _MIN_STRATUM = 100

@@ -23,7 +23,7 @@ _NEGLIGIBLE_EXPONENT = 40
 def similarities(
     space: Space, options: ResolvedSimilarity, cells: Int64s, steps: Int64s
 ) -> Float32s:
-    """Cells x references. The `size` of a decaying kernel must have been turned into its `gamma`."""
+    """Cells x references. A decaying kernel must have its `gamma`, and not a `size`."""
     match options:
         case ResolvedSimilarity(kernel="graph"):
             result = walk_similarities(space.graph, cells, steps)

@@ -55,6 +55,8 @@ def _start(graph: Graph, cells: Int64s) -> Float32s:
 
 def _sharpened(arrivals: Float32s) -> Float32s:
     """A plateau with a soft edge, as a population has, in place of a peak with a long tail."""
-    share = np.maximum(arrivals / (arrivals.max(axis=0) * np.float32(_HALF_MEMBER)), np.float32(1e-4))
+    share = np.maximum(
+        arrivals / (arrivals.max(axis=0) * np.float32(_HALF_MEMBER)), np.float32(1e-4)
+    )
     odds = share * share * share
     return np.asarray(odds / (1 + odds) * np.float32(1 + _HALF_MEMBER**3))

@@ -1,43 +1,27 @@
-"""What every job request has, and the requests for the stages of an analysis."""
+"""The body of `POST /v1/jobs`: a request for each kind in the engine's registry."""
 
-from abc import abstractmethod
-from dataclasses import dataclass
-from math import prod
-from typing import Self
+from functools import reduce
+from itertools import groupby
+from operator import attrgetter, or_
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from fastapi import Body
+from fastapi.openapi.models import Example
+from pydantic import Field, create_model, model_validator
 from pydantic_core import PydanticSerializationError
 
-from semitones_engine.spec.options import AnalysisOptions, Options, Stage
-from semitones_engine.spec.planning import find, inherit, plan
-from semitones_engine.storage.dataset import Dataset
-from semitones_engine.storage.lookup import check_names
+from semitones_engine.kinds.kind import Job, JobKind
+from semitones_engine.kinds.registry import KINDS
+from semitones_engine.spec.options import AnalysisOptions
 from semitones_service.labels import Tracked
-from semitones_store.records import Document
-
-_MOST_AUTO_REFERENCES = 100
-_QUICK_ENTRIES = 20_000_000
-_QUICK_PAIRS = 5_000_000
 
 
-@dataclass(frozen=True)
-class Prepared:
-    """A request that fits its dataset."""
-
-    inputs: Document
-    """For the runner."""
-    quick: bool
-    """Whether it should take no more than seconds."""
-    n_rows: int
-    """An upper estimate of the rows in its result tables."""
-
-
-class JobRequest(Options, Tracked):
+class JobRequest(AnalysisOptions, Tracked):
     kind: str
     dataset: str | None = None
     """The dataset's id. It may be left out beside `from`."""
     from_: str | None = Field(default=None, alias="from")
-    """A job that succeeded. Its settings hold unless given here, and its stages are reused."""
+    """A job that succeeded. What was asked of it holds unless given here; its stages are reused."""
 
     @model_validator(mode="after")
     def _has_data(self) -> Self:
@@ -54,69 +38,60 @@ class JobRequest(Options, Tracked):
             raise ValueError("a string is not valid Unicode") from None
         return self
 
-    @abstractmethod
-    def prepare(self, dataset: Dataset, earlier: Document | None) -> Prepared:
-        """Check the request, or raise. `earlier` is the `resolved` of the job in `from`."""
+    def job(self) -> Job[Any]:
+        """What this asks of the engine."""
+        kind = KINDS[self.kind]
+        fields = {*kind.options.model_fields, *AnalysisOptions.model_fields}
+        return kind.parse(self.model_dump(include=fields, exclude_unset=True, by_alias=True))
 
 
-class AnalysisRequest(AnalysisOptions, JobRequest):
-    """Runs the analysis up to the stage named by `kind`."""
-
-    kind: Stage
-
-    def prepare(self, dataset: Dataset, earlier: Document | None) -> Prepared:
-        return prepare_analysis(self, dataset, earlier, until=self.kind)
-
-
-def prepare_analysis(
-    request: AnalysisOptions, dataset: Dataset, earlier: Document | None, *, until: Stage
-) -> Prepared:
-    """For any request that holds the analysis's options. They are `inputs["options"]`."""
-    options = inherited_options(request, earlier)
-    planned = plan(options, dataset.summary, until=until)
-    check_names(planned, dataset)
-    n_rows = dataset.summary.n_cells
-    if until in ("scoring", "testing"):
-        n_features = find(planned.matrix.source, dataset.summary.matrices, "matrix").n_features
-        n_rows += (most_references(planned, dataset) + 1) * n_features
-    given = options.model_dump(mode="json", exclude_unset=True)
-    return Prepared({"options": given}, quick=is_quick(planned, dataset), n_rows=n_rows)
-
-
-def inherited_options(
-    request: AnalysisOptions, earlier: Document | None, *, annotating: bool = False
-) -> AnalysisOptions:
-    """The request's options of the analysis, over those of the job in `from`."""
-    options = _analysis_options(request.model_dump(exclude_unset=True))
-    if not earlier:
-        return options
-    if annotating != (earlier["kind"] == "annotation"):
-        # A width that suits every cell's own neighbourhood does not suit a reference's.
-        earlier = earlier | {"similarity": {}}
-    return inherit(_analysis_options(earlier), options)
-
-
-def most_references(planned: AnalysisOptions, dataset: Dataset) -> int:
-    selection, similarity = planned.selection, planned.similarity
-    if similarity.source is not None:
-        return find(similarity.source, dataset.summary.embeddings, "embedding").dimensions
-    n = len(similarity.columns) or len(selection.cells) + len(selection.coordinates)
-    if selection.grid:
-        n = prod(side + 1 for side in selection.grid)
-    asked = _MOST_AUTO_REFERENCES if selection.n_references == "auto" else selection.n_references
-    return (n or asked) + len(selection.add)
-
-
-def is_quick(planned: AnalysisOptions, dataset: Dataset) -> bool:
-    matrix = find(planned.matrix.source, dataset.summary.matrices, "matrix")
-    widest = max(matrix.n_features, dataset.summary.n_cells)
-    return (
-        planned.embedding.umap is None
-        and matrix.n_entries <= _QUICK_ENTRIES
-        and most_references(planned, dataset) * widest <= _QUICK_PAIRS
+def _request(title: str, kinds: list[JobKind[Any]]) -> type[JobRequest]:
+    own = kinds[0].options
+    names: Any = Literal[tuple(kind.name for kind in kinds)]
+    return create_model(
+        f"{title}Request",
+        __base__=(own, JobRequest),
+        __doc__=own.__doc__,
+        kind=(names, ...),
     )
 
 
-def _analysis_options(fields: Document) -> AnalysisOptions:
-    own = {name: value for name, value in fields.items() if name in AnalysisOptions.model_fields}
-    return AnalysisOptions.model_validate(own)
+if TYPE_CHECKING:
+    AnyRequest = JobRequest
+else:
+    _BY_TITLE = groupby(KINDS.values(), attrgetter("title"))
+    AnyRequest = reduce(or_, (_request(title, list(kinds)) for title, kinds in _BY_TITLE))
+
+_DATASET = "ds_4f1c0b7e9a2d48c6b3e5a701"
+_JOB = "job_9b3d5e7f1a2c4068d0e2f4a6"
+
+EXAMPLES: dict[str, Example] = {
+    "defaults": {
+        "summary": "Markers, with defaults",
+        "value": {"kind": "testing", "dataset": _DATASET},
+    },
+    "own_embedding": {
+        "summary": "On the file's UMAP, with the paper's kernel and selection",
+        "value": {
+            "kind": "testing",
+            "dataset": _DATASET,
+            "embedding": {"source": "X_umap"},
+            "selection": {"method": "dissimilar", "n_references": 50},
+            "similarity": {"kernel": "rbf", "gamma": 0.8},
+        },
+    },
+    "from": {
+        "summary": "An earlier job with a stricter threshold",
+        "value": {"kind": "testing", "from": _JOB, "testing": {"correction": "bonferroni"}},
+    },
+    **{
+        name: {
+            "summary": (kind.options.__doc__ or name).partition("\n")[0],
+            "value": {"kind": name, "dataset": _DATASET, **kind.example},
+        }
+        for name, kind in KINDS.items()
+        if kind.options.model_fields
+    },
+}
+
+JobBody = Annotated[AnyRequest, Body(discriminator="kind", openapi_examples=EXAMPLES)]

@@ -6,23 +6,20 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from semitones_engine.spec.errors import LimitError, OptionError
-from semitones_engine.storage import open_dataset
+from semitones_engine.spec.errors import LimitError
 from semitones_service.dependencies import CurrentStore, Owner
-from semitones_service.idempotency import IdempotencyKey, fingerprint
-from semitones_service.jobs.kinds import JobBody
+from semitones_service.idempotency import IdempotencyKey
 from semitones_service.jobs.models import Job, JobList, JobQuery, ProgressEvent
-from semitones_service.jobs.requests import JobRequest
+from semitones_service.jobs.requests import JobBody
+from semitones_service.jobs.submission import submit
 from semitones_service.listing import next_url
 from semitones_service.naming import JobChange
 from semitones_service.problems import MalformedError, problems
 from semitones_service.waiting import Wait, WaitTimeout, creating, mark_created
-from semitones_service.webhooks import allowed_url
-from semitones_store import datasets, jobs, listing, naming, quotas
+from semitones_store import jobs, listing, naming
 from semitones_store.errors import BusyError, ConflictError, DiskFullError, NotFoundError
 from semitones_store.records import UNFINISHED, JobRecord
 from semitones_store.store import Store
-from semitones_store.tracking import Tracking, repeated
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
@@ -43,7 +40,7 @@ async def create_job(
     idempotency_key: IdempotencyKey = None,
 ) -> Job:
     """Start a job. The request is checked against the dataset at once."""
-    record = await run_in_threadpool(_submit, store, owner, body, idempotency_key)
+    record = await run_in_threadpool(submit, store, owner, body, idempotency_key)
     return await answer_submitted(record, request, response, store, wait)
 
 
@@ -130,38 +127,3 @@ async def _after_waiting(record: JobRecord, store: Store, wait: WaitTimeout) -> 
         return record
     await wait.until_ended(record.id)
     return await run_in_threadpool(jobs.get, store, record.owner, record.id)
-
-
-def _submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | None) -> JobRecord:
-    sent = body.model_dump(mode="json", by_alias=True, exclude_unset=True)
-    tracking = Tracking(body.labels, sent.get("webhook"), idempotency_key, fingerprint(sent))
-    with store.database.read() as session:
-        # A repeat is answered even if the request would no longer pass.
-        if job := repeated(session, JobRecord, owner, tracking):
-            return job
-    if tracking.webhook:
-        allowed_url(tracking.webhook, store.settings)
-    dataset_id, earlier = body.dataset, None
-    if body.from_ is not None:
-        source = jobs.get_succeeded(store, owner, body.from_)
-        dataset_id = source.dataset_id if dataset_id is None else dataset_id
-        earlier = jobs.Outcome.model_validate(source.outcome).resolved
-    assert dataset_id is not None
-    dataset = datasets.find_ready(store, owner, dataset_id)
-    if body.from_ is not None and source.dataset_id != dataset.id:
-        raise OptionError(
-            "dataset_mismatch",
-            f"The job in `from` ran on dataset {source.dataset_id}. Leave `dataset` out, or post "
-            "that job's `resolved` with the other dataset's id.",
-        )
-    prepared = body.prepare(open_dataset(store.files.arrays(dataset)), earlier)
-    job = jobs.draft(
-        dataset,
-        body.kind,
-        request=sent,
-        inputs=prepared.inputs,
-        quick=prepared.quick,
-        n_bytes=quotas.result_bytes(store.settings, prepared.n_rows),
-        tracking=tracking,
-    )
-    return jobs.submit(store, job)

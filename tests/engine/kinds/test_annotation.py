@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from scipy.spatial.distance import cdist
 
 from semitones_engine import annotate
-from semitones_engine.applications import neighbourhoods
-from semitones_engine.applications.options import AnnotationOptions
+from semitones_engine.kinds.annotation import neighbourhoods
+from semitones_engine.kinds.annotation.spec import AnnotationOptions
 from semitones_engine.spec.options import SimilarityOptions
 from semitones_engine.stages.embedding.space import Space
 from tests.engine.made import dense_of, tissue

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
+from semitones_engine.kinds.layout.forces import lay_out
 from semitones_engine.stages.embedding import graph
 from semitones_engine.stages.embedding.space import Space
-from semitones_engine.stages.layout import lay_out
 
 
 def populations(n_cells, seed):

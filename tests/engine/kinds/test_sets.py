@@ -16,7 +16,7 @@ from semitones_engine import (
     read,
     score_sets,
 )
-from semitones_engine.applications.combining import combine
+from semitones_engine.kinds.feature_sets.combining import combine
 from tests.engine.made import dense_of, entries_of, random_counts, three_groups
 
 SLOWLY = {

@@ -98,7 +98,7 @@ def test_references_are_taken_at_coordinates_and_added_by_name():
 def test_adding_a_reference_leaves_the_others_alone():
     data = three_groups()
     before, after = find_markers(data), find_markers(data, selection={"add": ["cell_9"]})
-    assert len(after.pipeline.references) == 51
+    assert len(after.pipeline.neighbourhoods.references) == 51
     assert_allclose(after.pipeline.scores[:50], before.pipeline.scores, atol=1e-6)
 
 
@@ -109,7 +109,10 @@ def test_supplied_similarities_are_scored_as_they_are(similarity):
     data.obsm["X_member"], data.obs[["in_1", "in_2"]] = members, members
     analysis = find_markers(data, similarity=similarity)
     assert_array_equal(analysis.pipeline.similarities, members)
-    assert list(data.obs.group.iloc[analysis.pipeline.references]) == ["group_1", "group_2"]
+    assert list(data.obs.group.iloc[analysis.pipeline.neighbourhoods.references]) == [
+        "group_1",
+        "group_2",
+    ]
     assert "not_cross_fitted" in [warning.code for warning in analysis.warnings]
 
 
@@ -122,7 +125,7 @@ def test_a_rare_population_keeps_its_markers_on_a_graph_of_landmarks(monkeypatch
     )
     data.X = counts
     analysis = find_markers(data)
-    assert len(analysis.pipeline.space.graph.landmarks) == 1500
+    assert len(analysis.pipeline.embedder.space.graph.landmarks) == 1500
     markers = analysis.tables["markers"].to_pandas()
     planted = markers[markers.feature.isin(data.var_names[:12]) & (markers["rank"] <= 12)]
     assert planted.groupby("reference", observed=True).size().max() == 12

@@ -7,7 +7,7 @@ from time import perf_counter
 
 import pyarrow as pa
 
-from semitones_engine.runtime.parallel import Progress
+from semitones_engine.runtime.progress import Progress
 from semitones_engine.spec.summary import Notice
 from semitones_engine.storage import open_dataset
 from semitones_engine.storage.dataset import Dataset

@@ -2,7 +2,7 @@
 
 import json
 
-from semitones_engine.applications.h5ad import to_anndata
+from semitones_engine.tables.h5ad import to_anndata
 from semitones_store.errors import NotFoundError
 from semitones_store.jobs import Outcome
 from semitones_store.results import Results

@@ -1,0 +1,49 @@
+"""From a request to a queued job."""
+
+from semitones_engine.kinds.registry import KINDS
+from semitones_engine.spec.errors import OptionError
+from semitones_engine.storage import open_dataset
+from semitones_service.idempotency import fingerprint
+from semitones_service.jobs.requests import JobRequest
+from semitones_service.webhooks import allowed_url
+from semitones_store import datasets, jobs, quotas
+from semitones_store.records import JobRecord
+from semitones_store.store import Store
+from semitones_store.tracking import Tracking, repeated
+
+
+def submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | None) -> JobRecord:
+    sent = body.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    tracking = Tracking(body.labels, sent.get("webhook"), idempotency_key, fingerprint(sent))
+    with store.database.read() as session:
+        # A repeat is answered even if the request would no longer pass.
+        if job := repeated(session, JobRecord, owner, tracking):
+            return job
+    if tracking.webhook:
+        allowed_url(tracking.webhook, store.settings)
+    dataset_id, earlier = body.dataset, None
+    if body.from_ is not None:
+        source = jobs.get_succeeded(store, owner, body.from_)
+        dataset_id = source.dataset_id if dataset_id is None else dataset_id
+        earlier = KINDS[source.kind].load(source.inputs) if source.kind in KINDS else None
+    assert dataset_id is not None
+    dataset = datasets.find_ready(store, owner, dataset_id)
+    if body.from_ is not None and source.dataset_id != dataset.id:
+        raise OptionError(
+            "dataset_mismatch",
+            f"The job in `from` ran on dataset {source.dataset_id}. Leave `dataset` out, or post "
+            "that job's `resolved` with the other dataset's id.",
+        )
+    data = open_dataset(store.files.arrays(dataset))
+    asked = body.job().following(earlier, data.summary) if earlier else body.job()
+    estimate = asked.estimate(data)
+    job = jobs.draft(
+        dataset,
+        body.kind,
+        request=sent,
+        inputs=asked.dump(),
+        quick=estimate.quick,
+        n_bytes=quotas.result_bytes(store.settings, estimate.n_rows),
+        tracking=tracking,
+    )
+    return jobs.submit(store, job)
