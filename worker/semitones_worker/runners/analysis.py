@@ -1,9 +1,11 @@
 """The runner of every kind in the engine's registry."""
 
+from time import perf_counter
+
 from semitones_engine.kinds import harness
 from semitones_engine.kinds.registry import KINDS
 from semitones_store.jobs import Outcome
-from semitones_store.results.neighbourhoods import write_neighbourhoods
+from semitones_store.results.writing import write_results
 from semitones_worker.runners.context import Context
 
 
@@ -15,11 +17,13 @@ def run(context: Context) -> Outcome:
         cache=context.cache,
         progress=context.progress,
     )
-    if analysis.similarities is not None:
-        write_neighbourhoods(context.output, analysis.similarities)
-    return context.save(
-        analysis.tables,
-        resolved=kind.fields(analysis.own, analysis.resolved),
+    started = perf_counter()
+    write_results(
+        context.output, analysis.tables, arrays=analysis.arrays, similarities=analysis.similarities
+    )
+    fields = kind.fields(analysis.own, analysis.resolved)
+    return Outcome(
+        resolved={"kind": kind.name, "dataset": context.dataset.id, **fields},
         warnings=analysis.warnings,
-        timings=analysis.timings,
+        timings={**analysis.timings, "writing": perf_counter() - started},
     )
