@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
 
 from semitones_engine import readers
 from semitones_engine.kinds import harness
+from semitones_engine.kinds.contrast.spec import Side
 from semitones_engine.kinds.feature_sets.spec import Combine
 from semitones_engine.kinds.registry import kind_named
 from semitones_engine.kinds.result import Analysis
@@ -174,6 +175,63 @@ def find_coenrichment(
     >>> find_coenrichment(adata, top=30).tables["edges"].to_pandas()
     """
     return run_job("coenrichment", data, top=top, combine=combine, **options)
+
+
+def contrast(
+    data: Data,
+    a: Fields | Side | None = None,
+    b: Fields | Side | None = None,
+    **options: Unpack[Keywords],
+) -> Analysis:
+    """Find what tells side `a` from side `b` or, with no sides, each reference from its parent.
+
+    The score and the test are those of `find_markers`, among the cells of the two sides alone. The
+    p-values hold even if the sides are clusters of these same values.
+
+    Args:
+        data: An AnnData, which is not changed; a file or folder; or a dataset from `read`.
+        a: `{"reference": name or number}`, `{"where": {column: values}}` or `{"cells": names}`.
+            References are those that `find_markers` gives with the same options.
+        b: Likewise. Positive markers are higher in `a`.
+        **options: As for `run_job`.
+
+    Returns:
+        The tables `scores` and `markers`, each with `against`, and `cells` and `references`.
+
+    Raises:
+        SemitonesError: With the code `empty_side`, `overlapping_sides` or `unknown_reference`.
+
+    >>> contrast(adata).tables["markers"].to_pandas()
+    >>> contrast(adata, {"reference": 3}, {"where": {"cell_type": ["NK"]}}).tables["markers"]
+    """
+    return run_job("contrast", data, a=a, b=b, **options)
+
+
+def find_modules(
+    data: Data, *, min_features: int = 5, max_correlation: float = 0.8, **options: Unpack[Keywords]
+) -> Analysis:
+    """Group the features that share a pattern over the cells.
+
+    A feature's weight w is its correlation with its module's pattern. A module's activity in a cell
+    is sum w (x - mean x) / sd x over its features, divided by sum w.
+
+    Args:
+        data: An AnnData, which is not changed; a file or folder; or a dataset from `read`.
+        min_features: The fewest features of a module.
+        max_correlation: Modules whose patterns correlate more are merged.
+        **options: As for `run_job`.
+
+    Returns:
+        The tables `modules` and `features`, beside `markers`, `cells` and `references`.
+        `arrays["activities"]` is the analysed cells x modules.
+
+    >>> analysis = find_modules(adata)
+    >>> analysis.tables["modules"].to_pandas()
+    >>> analysis.arrays["activities"][:, 0]
+    """
+    return run_job(
+        "modules", data, min_features=min_features, max_correlation=max_correlation, **options
+    )
 
 
 def _dataset(data: Data) -> Dataset:

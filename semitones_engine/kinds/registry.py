@@ -14,6 +14,8 @@ _HOMES = (
     "annotation.spec:ANNOTATION",
     "feature_sets.spec:FEATURE_SETS",
     "coenrichment.spec:COENRICHMENT",
+    "contrast.spec:CONTRAST",
+    "modules.spec:MODULES",
     "layout.spec:LAYOUT",
 )
 

@@ -145,6 +145,11 @@ def require_groups(n_groups: int, what: str) -> None:
         raise _unfit(f"{what} splits the cells into {n_groups} groups; the limit is {MAX_LEVELS}.")
 
 
+def require_calibrated(testing: TestingOptions, what: str) -> None:
+    if testing.null != "calibrated":
+        raise _unfit(f"{what} needs the calibrated test. Set `testing.null` to `calibrated`.")
+
+
 def is_spatial(embedding: EmbeddingOptions, summary: DatasetSummary) -> bool:
     return any(e.spatial and e.name == embedding.source for e in summary.embeddings)
 

@@ -1,0 +1,1 @@
+"""Contrasts: markers within the parent, or between two sides."""

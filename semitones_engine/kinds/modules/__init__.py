@@ -1,0 +1,1 @@
+"""Modules: groups of features that share a pattern over the cells."""
