@@ -6,8 +6,16 @@ Each format's reader only says what the file holds, as a `Source`. Everything th
 alike (unique names, column types, sorted entries, the summary) is done once, after that.
 """
 
-from semitones_engine.readers.cell_tables.adding import add_cell_table
-from semitones_engine.readers.ingestion import from_anndata, ingest, read
+from semitones_engine.readers.cell_tables.adding import stage_cell_table
+from semitones_engine.readers.ingestion import from_anndata, ingest, ingest_datasets, join, read
 from semitones_engine.readers.mtx.entries import warm_up
 
-__all__ = ["add_cell_table", "from_anndata", "ingest", "read", "warm_up"]
+__all__ = [
+    "from_anndata",
+    "ingest",
+    "ingest_datasets",
+    "join",
+    "read",
+    "stage_cell_table",
+    "warm_up",
+]

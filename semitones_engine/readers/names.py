@@ -101,6 +101,8 @@ def _column(features: Features, wanted: Iterable[str]) -> pa.Array | None:
 
 
 def _types(features: Features) -> pa.Array:
+    if features.types is not None:
+        return features.types
     inferred = pc.if_else(matches(features.ids, PEAK_NAME), PEAKS, GENES)
     for name in TYPE_COLUMNS:
         if (stated := _column(features, [name])) and holds_types(stated):

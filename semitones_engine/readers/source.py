@@ -26,6 +26,8 @@ class Features:
     ids: pa.Array
     columns: dict[str, pa.Array] = field(default_factory=dict)
     """Text columns under their names in the file; symbols, types and genomes are found there."""
+    types: pa.Array | None = None
+    """Each feature's type, if it is settled already."""
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,17 @@ class ReadOptions(Options):
     """Which genome's genes to use, where there are several."""
     values: Auto | ValueKind = "auto"
     """What the values of the main matrix are. `auto` tells from the numbers."""
+    absent_features: Literal["apart", "zero"] = "apart"
+    """Of several samples: whether features that one lacks are set apart, or count as zero there."""
 
 
 class CellTableOptions(Options):
     """How a table of coordinates or annotations is joined to a dataset."""
 
     cell_column: str | None = None
-    """The column of cell names. By default, the one that matches the most cells."""
+    """The column of cell names or, in a sample sheet, of samples. By default, the one that fits."""
+    sheet: str | None = Field(default=None, max_length=200)
+    """Which sheet of a workbook. By default, the first that names the cells or samples."""
     coordinates: list[str] = Field(default=[], max_length=200)
     """Columns that make an embedding. By default `x`, `y`, `z` and runs such as `UMAP_1`."""
     embedding: str | None = Field(default=None, min_length=1, max_length=200)

@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,11 +19,29 @@ from pydantic import BaseModel
 
 from semitones_engine.spec.arrays import Float64s, Scalar
 from semitones_engine.spec.errors import DataError
-from semitones_engine.spec.summary import DatasetSummary
+from semitones_engine.spec.summary import ColumnSummary, DatasetSummary, EmbeddingSummary, Notice
 from semitones_engine.storage.dataset import Dataset, Matrix, SparseMatrix
 
 FORMAT_VERSION = 1
 MANIFEST = "dataset.json"
+
+
+class AddedTable(BaseModel):
+    """What a cell table brought, less what has been removed."""
+
+    columns: list[ColumnSummary]
+    embeddings: list[EmbeddingSummary]
+    warnings: list[Notice]
+
+
+class Removal(BaseModel):
+    """A column or an embedding that has left the summary."""
+
+    at: datetime
+    position: int
+    """The number of the file that still holds it."""
+    column: ColumnSummary | None = None
+    embedding: EmbeddingSummary | None = None
 
 
 class Manifest(BaseModel):
@@ -30,6 +49,9 @@ class Manifest(BaseModel):
     summary: DatasetSummary
     additions: list[str] = []
     """A mark for each cell table added since the dataset was read."""
+    tables: dict[str, AddedTable] = {}
+    """By mark. Release 0.1.0 kept no such account."""
+    removals: list[Removal] = []
 
 
 @dataclass(frozen=True)
@@ -53,8 +75,11 @@ def cells_file(folder: Path, position: int) -> Path:
     return folder / f"cells-{position}.arrow"
 
 
-def open_dataset(folder: Path) -> Dataset:
-    """Map a stored dataset. Nothing but the manifest is read until it is used."""
+def open_dataset(folder: Path, *, as_of: datetime | None = None) -> Dataset:
+    """Map a stored dataset. Nothing but the manifest is read until it is used.
+
+    Columns and embeddings that were removed after `as_of` are there, in place of any namesake.
+    """
     manifest = read_manifest(folder)
     summary = manifest.summary
     matrices = {}
@@ -63,15 +88,37 @@ def open_dataset(folder: Path) -> Dataset:
         matrices[matrix.name] = Matrix(
             map_entries(files, n_cells=summary.n_cells), _map_table(files.features)
         )
+    in_table, in_file = column_positions(folder, manifest), embedding_positions(manifest)
+    columns = {column.name: column for column in summary.cell_columns}
+    described = {embedding.name: embedding for embedding in summary.embeddings}
+    for removal in reversed([r for r in manifest.removals if as_of and r.at > as_of]):
+        if column := removal.column:
+            columns[column.name], in_table[column.name] = column, removal.position
+        if embedding := removal.embedding:
+            described[embedding.name], in_file[embedding.name] = embedding, removal.position
     embeddings = {
-        embedding.name: _map_array(embedding_file(folder, position), np.float64).reshape(
+        name: _map_array(embedding_file(folder, in_file[name]), np.float64).reshape(
             summary.n_cells, embedding.dimensions
         )
-        for position, embedding in enumerate(summary.embeddings)
+        for name, embedding in described.items()
     }
-    tables = [_map_table(cells_file(folder, n)) for n in range(len(manifest.additions) + 1)]
-    cells = pa.table({name: table[name] for table in tables for name in table.column_names})
-    return Dataset(summary, cells, matrices, embeddings)
+    tables = {n: _map_table(cells_file(folder, n)) for n in set(in_table.values())}
+    cells = pa.table({name: tables[in_table[name]][name] for name in ("cell", *columns)})
+    update = {"cell_columns": list(columns.values()), "embeddings": list(described.values())}
+    return Dataset(summary.model_copy(update=update), cells, matrices, embeddings)
+
+
+def column_positions(folder: Path, manifest: Manifest) -> dict[str, int]:
+    """The number of the last file that holds each column: a name is free again once removed."""
+    numbers = range(len(manifest.additions) + 1)
+    return {name: n for n in numbers for name in _map_table(cells_file(folder, n)).column_names}
+
+
+def embedding_positions(manifest: Manifest) -> dict[str, int]:
+    removed = {removal.position for removal in manifest.removals if removal.embedding}
+    present = manifest.summary.embeddings
+    positions = (n for n in range(len(present) + len(removed)) if n not in removed)
+    return {embedding.name: n for embedding, n in zip(present, positions, strict=True)}
 
 
 def map_entries(files: MatrixFiles, *, n_cells: int) -> SparseMatrix:

@@ -120,6 +120,10 @@ class Files:
     def job_upload(self, job: JobRecord) -> Path:
         return self.job(job) / "upload"
 
+    def staged_table(self, job: JobRecord) -> Path:
+        """What an attempt has made of the job's cell table. It goes with the upload."""
+        return self.job_upload(job) / f"staged-{job.attempt}"
+
     def output(self, job: JobRecord) -> Path:
         """The folder of the record's attempt."""
         return self.job(job) / str(job.attempt)

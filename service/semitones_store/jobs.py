@@ -19,8 +19,7 @@ from sqlalchemy.orm import Session
 
 from semitones_engine.spec.errors import SemitonesError
 from semitones_engine.spec.summary import Notice
-from semitones_engine.storage.folder import read_manifest
-from semitones_store import leftovers, outbox, quotas
+from semitones_store import cell_tables, leftovers, outbox, quotas
 from semitones_store.briefs import brief_of
 from semitones_store.errors import ConflictError, InternalError, stored
 from semitones_store.files import size_of
@@ -183,6 +182,9 @@ def is_current(store: Store, attempt: JobRecord) -> bool:
 def succeed(store: Store, attempt: JobRecord, outcome: Outcome) -> None:
     with store.database.write() as session:
         if job := _lock(session, attempt):
+            if job.kind == CELL_TABLE and (error := cell_tables.attach(store, session, job)):
+                _end(store, session, job, "failed", error)
+                return
             job.outcome = outcome.model_dump(mode="json")
             job.brief = brief_of(job.request, job.outcome)
             job.fraction = 1.0
@@ -261,8 +263,8 @@ def _end(
     """Every job ends here, once, in the same transaction as what that means for its dataset."""
     job.status, job.finished_at, job.stage = status, now(), None
     job.error = stored(error) if error else None
-    if status != "succeeded" and job.kind != INGEST:  # a failed dataset keeps its upload
-        job.n_bytes = 0
+    if status != "succeeded" and not (job.kind == INGEST and "files" in job.inputs):
+        job.n_bytes = 0  # only a failed dataset keeps its upload
     leftovers.note(store, session, job.dataset_id, job.id)
     outbox.announce(session, job)
     if job.kind not in (INGEST, CELL_TABLE):
@@ -274,9 +276,7 @@ def _end(
             dataset.status = "ready"
             dataset.folder = str(store.files.output(job).relative_to(store.files.root))
         outbox.announce(session, dataset)
+    elif status != "succeeded":
+        cell_tables.withdraw(store, dataset, job)
     if dataset.folder:
-        # Read under the dataset's lock, so that tables added at once are all in it.
-        dataset.summary = read_manifest(store.files.arrays(dataset)).summary.model_dump(mode="json")
-        session.get_one(JobRecord, dataset.ingest_job).n_bytes = size_of(
-            store.files.arrays(dataset)
-        )
+        cell_tables.describe(store, session, dataset)

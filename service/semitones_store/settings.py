@@ -17,6 +17,17 @@ Names = Annotated[frozenset[str], NoDecode, BeforeValidator(_split)]
 """Separated by commas."""
 
 
+def _split_folders(value: object) -> object:
+    folders = value.split(",") if isinstance(value, str) else None
+    return value if folders is None else [folder.strip() for folder in folders if folder.strip()]
+
+
+Folders = Annotated[
+    tuple[Annotated[str, Field(pattern="^/")], ...], NoDecode, BeforeValidator(_split_folders)
+]
+"""Absolute, and separated by commas."""
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="SEMITONES_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True
@@ -37,6 +48,9 @@ class Settings(BaseSettings):
     """Private memory of one job; by default 80% of the machine's."""
     lease_seconds: PositiveFloat = 30
     """How long a worker may be silent before its jobs go to another."""
+
+    import_dirs: Folders = ()
+    """Where `path` may read. `{owner}` in one stands for the caller's name."""
 
     limits: ReadLimits = ReadLimits()
     max_request_size: ByteSize = ByteSize(16 * 10**6)

@@ -54,17 +54,17 @@ def test_one_multipart_file_is_the_same_as_a_raw_one(api, embedded):
 def test_a_failed_upload_is_read_again_with_other_options(stack):
     api = stack.api
     files = [
-        ("files", ("a/matrix.mtx", MTX)),
-        ("files", ("b/matrix.mtx", MTX.replace(b"3 2 2", b"3 4 2"))),
+        ("files", ("spliced/matrix.mtx", MTX)),
+        ("files", ("unspliced/matrix.mtx", MTX.replace(b"3 2 2", b"3 4 2"))),
     ]
     failed = expect(api.post("/v1/datasets", files=files, headers=WAIT), 201)
     assert failed["status"] == "failed"
-    assert "b/matrix.mtx" in failed["error"]["detail"]
+    assert "unspliced/matrix.mtx" in failed["error"]["detail"]
     request = {"kind": "testing", "dataset": failed["id"]}
     problem(api.post("/v1/jobs", json=request), 409, "dataset_failed")
 
     url = f"/v1/datasets/{failed['id']}/read"
-    ready = expect(api.post(url, params={"matrix": "b/"}, headers=WAIT), 201)
+    ready = expect(api.post(url, params={"matrix": "unspliced"}, headers=WAIT), 201)
     assert (ready["id"], ready["status"], ready["error"]) == (failed["id"], "ready", None)
     assert ready["n_cells"] == 4
     eventually(lambda: not stack.store.files.dataset_upload(ready["id"]).exists())

@@ -21,27 +21,56 @@ POSITION_COLUMNS = (
         for form in ("{}", "{}centroid", "center{}", "{}coord", "spatial{}")
     ),
 )
+METHOD_IN_TITLE = re.compile(
+    r"(?<![a-z])(?:pca|lsi|fdg|fle|mds|phate)(?![a-z])|umap|t[-_]?sne|diffmap|draw_graph",
+    re.IGNORECASE,
+)
 NUMBERED = re.compile(r"x?(umap|tsne|pca?|lsi|dc|diffmap|phate|harmony|spatial|dim)(\d+)")
 
 
 def split_coordinates(
-    columns: Mapping[str, pa.Array], options: CellTableOptions, notices: Notices
+    columns: Mapping[str, pa.Array], title: str, options: CellTableOptions, notices: Notices
 ) -> tuple[dict[str, Float64s], dict[str, pa.Array]]:
-    """The embeddings in a table, and its remaining columns."""
+    """The embeddings in a table that is called `title`, and its remaining columns."""
     groups = _groups({n: c for n, c in columns.items() if n not in options.categorical}, options)
+    guessed = options.embedding is None and options.spatial is None
+    if guessed and (method := _method_in(title)):
+        groups = _named_for(method, groups, columns, options)
     used = {name for group in groups.values() for name in group}
     embeddings = {
         name: np.column_stack([_axis(axis, columns[axis]) for axis in group])
         for name, group in groups.items()
     }
-    guessed = "spatial" in groups and options.embedding is None and options.spatial is None
-    if guessed and plain(groups["spatial"][0]) != POSITION_COLUMNS[0][0]:
+    if guessed and "spatial" in groups and len(plain(groups["spatial"][0])) == 1:
         notices.add(
             "spatial_assumed",
             f"{listing(groups['spatial'])} were taken as positions in a tissue, which jobs use by "
             "default. If they are not, give jobs another `embedding.source`.",
         )
     return embeddings, {name: column for name, column in columns.items() if name not in used}
+
+
+def _method_in(title: str) -> str | None:
+    found = METHOD_IN_TITLE.search(title.rsplit("/", 1)[-1])
+    return plain(found[0]) if found else None
+
+
+def _named_for(
+    method: str,
+    groups: dict[str, list[str]],
+    columns: Mapping[str, pa.Array],
+    options: CellTableOptions,
+) -> dict[str, list[str]]:
+    """In a file such as `UMAP.coords.tsv`, axes with no telling name are that method's."""
+    if method in groups:
+        return groups
+    for name, axes in groups.items():
+        if name in ("dim", "coordinates") or len(plain(axes[0])) == 1:
+            return {method if own == name else own: group for own, group in groups.items()}
+    nameless = all(re.fullmatch(r"[vx]?\d+", plain(name)) for name in columns)
+    if nameless and len(columns) > 1 and not groups and not options.categorical:
+        return {method: list(columns)}
+    return groups
 
 
 def _groups(columns: Mapping[str, pa.Array], options: CellTableOptions) -> dict[str, list[str]]:

@@ -1,160 +1,197 @@
-"""Reads a table with a row per cell, and lines its rows up with a dataset's cells."""
+"""Lines up a table with a dataset's cells: by cell name or, for a sample sheet, by sample."""
 
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet
 
 from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.files.damage import reporting_damage
+from semitones_engine.readers.cell_tables.cell_keys import (
+    Cells,
+    Match,
+    key_columns,
+    match_cells,
+    rank_of_heading,
+    sample_column,
+)
+from semitones_engine.readers.cell_tables.coordinates import split_coordinates
+from semitones_engine.readers.cell_tables.sample_sheets import match_samples
+from semitones_engine.readers.cell_tables.table import ROW_NAMES, Table, read_tables
 from semitones_engine.readers.files.input_file import InputFile
-from semitones_engine.readers.names import matches, unique
+from semitones_engine.readers.names import matches
+from semitones_engine.readers.samples.cells import SAMPLE
 from semitones_engine.readers.source import Notices, listing
-from semitones_engine.readers.text.columns import MISSING_TEXT, typed_columns
-from semitones_engine.readers.text.grid import MAX_TITLE_ROWS, Grid, read_grid, unreadable
-from semitones_engine.spec.errors import DataError, OptionError
+from semitones_engine.readers.text.columns import MISSING_TEXT, stray_values, typed_columns
+from semitones_engine.readers.text.grid import unreadable
+from semitones_engine.spec.arrays import Float64s
+from semitones_engine.spec.errors import DataError, OptionError, SemitonesError
 from semitones_engine.spec.read_options import CellTableOptions
-from semitones_engine.spec.summary import IN_TISSUE
-
-VISIUM_HEADINGS = [
-    *("barcode", IN_TISSUE, "array_row", "array_col"),
-    *("pxl_row_in_fullres", "pxl_col_in_fullres"),
-]
-UNNAMED = "unnamed"
-NUMBER = r"^[+-]?[\d., ]+([eE][+-]?\d+)?$"
 
 
 @dataclass(frozen=True)
-class _Table:
+class JoinedTable:
+    """What a table adds, with one row per cell of the dataset."""
+
+    embeddings: dict[str, Float64s]
     columns: dict[str, pa.Array]
-    delimiter: str | None = None
-    """Set if the table was text, whose columns have no types yet."""
 
 
-def joined_columns(
-    file: InputFile, cells: pa.Array, options: CellTableOptions, budget: Budget, notices: Notices
-) -> dict[str, pa.Array]:
-    """The table's columns other than the cell names, with one row per cell of the dataset."""
-    is_parquet = file.content == "parquet"
-    table = _read_parquet(file, budget) if is_parquet else _read_text(file, budget, cells)
-    columns = dict(table.columns)
-    given = [options.cell_column] if options.cell_column is not None else []
-    if unknown := [
-        n for n in (*given, *options.coordinates, *options.categorical) if n not in columns
-    ]:
+def join_table(
+    file: InputFile, cells: Cells, options: CellTableOptions, budget: Budget, notices: Notices
+) -> JoinedTable:
+    """Of a workbook, the first sheet that matches is taken."""
+    keys = cells.ids
+    if cells.samples is not None:
+        keys = pa.concat_arrays([keys, cells.samples.unique().drop_null()])
+    refusals = []
+    for table in read_tables(file, keys, options, budget):
+        try:
+            match = _match(table, cells, options)
+        except SemitonesError as error:
+            if error.code not in ("no_cells_match", "unknown_column"):
+                raise
+            refusals.append(error)
+            continue
+        _tell(table, match, cells, notices)
+        columns = _columns(table, match, cells, options, notices)
+        if match.by is not None:  # All cells of a sample would lie on one spot.
+            return JoinedTable({}, columns)
+        return JoinedTable(*split_coordinates(columns, table.name, options, notices))
+    raise refusals[0] if refusals else unreadable(file, "it is empty")
+
+
+def _match(table: Table, cells: Cells, options: CellTableOptions) -> Match:
+    given = ROW_NAMES if options.cell_column == "" else options.cell_column
+    wanted = (*([] if given is None else [given]), *options.coordinates, *options.categorical)
+    if unknown := [name for name in wanted if name not in table.columns]:
         raise OptionError(
             "unknown_column",
-            f"{file.name!r} has no column {listing(unknown)}. It has {listing(columns, 30)}.",
+            f"{table.name} has no column {listing(unknown)}. It has {listing(table.columns, 30)}.",
         )
-    key = given[0] if given else max(columns, key=lambda name: _key_score(columns[name], cells))
-    rows = _match(file, columns.pop(key).cast("str"), cells, notices)
-
-    # Row numbers from R or pandas have no heading. Rows that match no cell have no say in types.
-    columns = {n: c.take(rows) for n, c in columns.items() if n not in ("", "__index_level_0__")}
-    if not columns:
-        raise DataError("nothing_to_add", f"{file.name!r} has no column beside the cell names.")
-    labels = {name: columns[name].cast("str") for name in options.categorical if name in columns}
-    if table.delimiter is not None:
-        labels = {n: pc.if_else(matches(c, MISSING_TEXT), None, c) for n, c in labels.items()}
-        others = {name: column for name, column in columns.items() if name not in labels}
-        columns |= typed_columns(others, delimiter=table.delimiter, decimal=options.decimal)
-    return columns | labels
-
-
-def _read_parquet(file: InputFile, budget: Budget) -> _Table:
-    path = file.plain_path(budget)
-    with reporting_damage(file.name):
-        metadata = pa.parquet.read_metadata(path)
-        groups = (metadata.row_group(n) for n in range(metadata.num_row_groups))
-        stored = sum(group.total_byte_size for group in groups)
-        budget.hold(file.name, max(stored, 8 * metadata.num_rows * metadata.num_columns))
-        # Text stays a dictionary until its full size has been counted.
-        with pa.parquet.ParquetFile(path, read_dictionary=metadata.schema.names) as parquet:
-            table = parquet.read()
-        table.validate(full=True)
-        columns = [column.combine_chunks() for column in table.columns]
-        for column in columns:
-            if pa.types.is_dictionary(column.type):
-                lengths = pc.binary_length(column.dictionary.cast("str")).take(column.indices)
-                budget.hold(file.name, pc.sum(lengths, min_count=0).as_py())
-        if not columns:
-            raise unreadable(file, "it has no columns")
-        return _Table(dict(zip(_distinct(table.column_names), columns, strict=True)))
+    if given is not None and pa.types.is_nested(table.columns[given].type):
+        raise OptionError("unknown_column", f"{given!r} holds lists. Set `cell_column` to another.")
+    # Sheets come first, for their numbers may fit whole-number cell ids by chance.
+    sheet = None if _has_cell_ids(table, cells) else match_samples(table, cells, given)
+    match = sheet if sheet and not sheet.repeated else match_cells(table, cells, given)
+    if match is None:
+        # A table of other cells repeats its samples too.
+        if (
+            sheet is None
+            or len(table) > sheet.n_cells / 10
+            or 2 in map(rank_of_heading, table.columns)
+        ):
+            raise _no_match(table, cells, given)
+        match = sheet
+    if match.repeated:
+        remedy = (
+            "Keep one row per cell, named as in the dataset's `cell` column"
+            if match.by is None
+            else "Keep one row for each"
+        )
+        raise DataError(
+            "repeated_rows",
+            f"{table.name} has more than one row for {listing(match.repeated, 3)}. {remedy}.",
+        )
+    return match
 
 
-def _read_text(file: InputFile, budget: Budget, cells: pa.Array) -> _Table:
-    grid = read_grid(file, budget)
-    grid = grid.from_row(_count_title_rows(grid, cells))
-    if _is_visium_list(grid):
-        headings = VISIUM_HEADINGS
-    elif _names_a_cell(grid.row(0)[:1], cells):
-        first = listing(grid.row(0), 4)
-        raise unreadable(file, f"its first row, {first}, should name the columns")
-    else:
-        headings, grid = _distinct(grid.row(0)), grid.from_row(1)
-    return _Table(dict(zip(headings, grid.columns, strict=True)), grid.delimiter)
-
-
-def _count_title_rows(grid: Grid, cells: pa.Array) -> int:
-    """Rows with gaps that stand above a full row of words."""
-    for number in range(min(len(grid), MAX_TITLE_ROWS + 1)):
-        row = grid.row(number)
-        if _names_a_cell(row, cells) or matches(pa.array(row), NUMBER).true_count:
-            break
-        if all(row[1:]):
-            return number
-    return 0
-
-
-def _is_visium_list(grid: Grid) -> bool:
-    """Space Ranger 1 wrote no headings; its second column is 0 or 1."""
-    return (
-        len(grid.columns) == len(VISIUM_HEADINGS)
-        and matches(pa.array(grid.row(0)[1:]), NUMBER).true_count > 3
-        and matches(grid.columns[1], r"^[01]([.,]0*)?([eE]\+?0+)?$").true_count > len(grid) / 2
-        and grid.row(0)[1:] not in (list("12345"), list("01234"))  # Headings by pandas.
+def _has_cell_ids(table: Table, cells: Cells) -> bool:
+    """Whether a column of text, not numbers, holds any."""
+    return any(
+        pc.is_in(cells.ids, column.filter(matches(column, r"\D"))).true_count
+        for column in key_columns(table, None).values()
     )
 
 
-def _names_a_cell(fields: list[str], cells: pa.Array) -> bool:
-    return bool(pc.is_in(cells, pa.array(fields)).true_count)
+def _no_match(table: Table, cells: Cells, given: str | None) -> DataError:
+    columns = key_columns(table, given) or {"": pa.array([], pa.string())}
+    keys = columns[max(columns, key=lambda name: (rank_of_heading(name), name != ROW_NAMES))]
+    own = listing(cells.ids[:2].to_pylist())
+    if cells.samples is not None:
+        own += f", in the samples {listing(cells.samples.unique().drop_null().to_pylist(), 3)}"
+    return DataError(
+        "no_cells_match",
+        f"The rows of {table.name} do not name the dataset's cells, or its samples, one to one. "
+        f"The table has {listing(map(str, keys[:2].to_pylist())) or 'no rows'} and the dataset has "
+        f"{own}. Write the names alike, "
+        f"{'' if cells.samples is None else 'add a column `sample`, '}or set `cell_column`.",
+    )
 
 
-def _distinct(headings: list[str]) -> list[str]:
-    filled = [heading or (UNNAMED if place else "") for place, heading in enumerate(headings)]
-    return list(unique(pa.array(filled, pa.string())).to_pylist())
-
-
-def _key_score(column: pa.Array, cells: pa.Array) -> int:
-    if pa.types.is_nested(column.type) or pa.types.is_floating(column.type):
-        return -1
-    return int(pc.is_in(cells, column.cast("str")).true_count)
-
-
-def _match(file: InputFile, keys: pa.Array, cells: pa.Array, notices: Notices) -> pa.Array:
-    """For each cell, its row in the table or null."""
-    rows = pc.index_in(cells, keys)
-    used = keys.filter(pc.is_in(keys, cells))
-    if not len(used):
-        raise DataError(
-            "no_cells_match",
-            f"No row of {file.name!r} names a cell of the dataset. The table has "
-            f"{listing(map(str, keys[:2].to_pylist())) or 'no rows'} and the dataset has "
-            f"{listing(cells[:2].to_pylist())}. Write the names alike, or set `cell_column`.",
+def _tell(table: Table, match: Match, cells: Cells, notices: Notices) -> None:
+    rows = match.rows
+    n_used = pc.count_distinct(rows).as_py()
+    if match.by is not None:
+        groups = cells.columns[match.by].cast("str")
+        lacking = groups.filter(rows.is_null()).unique().drop_null().to_pylist()
+        detail = f"{table.name} was joined by its {match.key!r} to the cell column {match.by!r}."
+        notices.add("joined_by_sample", detail)
+        if lacking or n_used < len(table):
+            notices.add(
+                "unmatched_rows",
+                f"In {table.name}, {n_used:,} rows match a {match.by} and {len(table) - n_used:,} "
+                f"match none. {rows.null_count:,} cells have no row"
+                + (f": those of {listing(lacking)}." if lacking else "."),
+            )
+        return
+    if match.respelled:
+        cell = pc.index(rows.is_valid(), True).as_py()
+        written = str(table.columns[match.key][rows[cell].as_py()].as_py())
+        notices.add(
+            "names_respelled",
+            f"{table.name} spells cell names in another way, and was matched one to one: "
+            f"{listing([written])} is the cell {listing([cells.ids[cell].as_py()])}.",
         )
-    counted = used.value_counts()
-    repeated = counted.field("values").filter(pc.greater(counted.field("counts"), 1))
-    if len(repeated):
-        raise DataError(
-            "repeated_rows",
-            f"{file.name!r} has more than one row for {listing(repeated.to_pylist(), 3)}. "
-            "Keep one row per cell, named as in the dataset's `cell` column.",
-        )
-    if len(used) < len(keys) or rows.null_count:
+    if n_used < len(table) or rows.null_count:
         notices.add(
             "unmatched_rows",
-            f"{file.name!r} was joined by cell name: {len(used):,} rows match a cell, "
-            f"{len(keys) - len(used):,} match none, and {rows.null_count:,} cells have no row.",
+            f"{table.name} was joined by cell name: {n_used:,} rows match a cell, "
+            f"{len(table) - n_used:,} match none, and {rows.null_count:,} cells have no row.",
         )
-    return rows
+
+
+def _columns(
+    table: Table, match: Match, cells: Cells, options: CellTableOptions, notices: Notices
+) -> dict[str, pa.Array]:
+    """The columns that are no keys, typed. Rows that match no cell have no say in types."""
+    keys = {match.key, ROW_NAMES}
+    if SAMPLE in table.columns and cells.samples is not None and not options.prefix:
+        own = Table(table.name, {SAMPLE: table.columns[SAMPLE]})
+        if (named := sample_column(own, cells)) and _agree(named[1], match, cells.samples):
+            keys.add(SAMPLE)
+    used = match.rows.unique().drop_null()
+    columns = {n: column.take(used) for n, column in table.columns.items() if n not in keys}
+    if not columns:
+        raise DataError("nothing_to_add", f"{table.name} has no column beside the cell names.")
+    labels = {name: columns[name].cast("str") for name in options.categorical if name in columns}
+    if table.delimiter is not None:
+        labels = {n: pc.if_else(matches(c, MISSING_TEXT), None, c) for n, c in labels.items()}
+    text = {
+        name: column.cast("str")
+        for name, column in columns.items()
+        if name not in labels and (table.delimiter is not None or _may_have_units(column))
+    }
+    # In Parquet, only numbers with a unit are mistyped: other text was meant as text.
+    typed = typed_columns(text, delimiter=table.delimiter or ",", decimal=table.decimal)
+    for name, column in typed.items():
+        if strays := stray_values(column):
+            notices.add(
+                "numbers_as_labels",
+                f"{name!r} holds mostly numbers, but is kept as labels because of "
+                f"{listing(strays, 3)}. To use it as numbers, write all in one unit, or as blanks.",
+            )
+    places = pc.index_in(match.rows, used)
+    return {name: column.take(places) for name, column in (columns | typed | labels).items()}
+
+
+def _agree(samples: pa.Array, match: Match, own: pa.Array) -> bool:
+    return bool(pc.equal(samples.take(match.rows), own).true_count == match.n_cells)
+
+
+def _may_have_units(column: pa.Array) -> bool:
+    kind = getattr(column.type, "value_type", column.type)
+    if pa.types.is_nested(column.type) or kind not in (pa.string(), pa.large_string()):
+        return False
+    return bool(
+        matches(column.cast("str"), r"^[+-]?[\d.,]+\s*[^\d.,]").true_count > len(column) / 2
+    )

@@ -17,7 +17,7 @@ FORMAT_WORDS = frozenset(("matrix", "mtx", "h5", "gz", "tsv", "csv", "txt", "bed
 def choose_matrix(
     candidates: Sequence[InputFile], wanted: str | None, notices: Notices
 ) -> InputFile:
-    pool = list(candidates) if wanted is None else _named(candidates, wanted)
+    pool = list(candidates) if wanted is None else named(candidates, wanted)
     if not pool:
         raise OptionError(
             "unknown_matrix",
@@ -82,7 +82,7 @@ def belongs(file: InputFile, matrix: InputFile, rivals: Sequence[InputFile]) -> 
     return all(nearness >= _nearness(file, rival) for rival in rivals)
 
 
-def _named(candidates: Sequence[InputFile], wanted: str) -> list[InputFile]:
+def named(candidates: Sequence[InputFile], wanted: str) -> list[InputFile]:
     """An exact path, or else a part that begins and ends with a word: `spliced` is only that."""
     part = re.compile(rf"(?<![^\W_]){re.escape(wanted.strip('/'))}(?![^\W_])")
     exact = [file for file in candidates if file.name == wanted]

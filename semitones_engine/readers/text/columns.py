@@ -13,13 +13,17 @@ MISSING_NUMBER = r"^(?i:|na|nan|n/a|#[a-z/0]+[!?]?|<na>|null|none|-|[+-]?inf)$"
 INTEGER = r"^[+-]?\d{1,18}$"
 PADDED = r"^0\d"
 """`007` is a label, and would not survive being a number."""
+WITH_UNIT = r"^(?P<number>[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?)[\s\pZ]*(?P<unit>[\pL%‰°/][^\t]{0,19})$"
+MAX_LEVELS_WITH_UNIT = 24
+"""A few values that repeat, such as `6h` and `24h`, are the names of conditions."""
+MANY_LEVELS = 50
 GROUP_MARKS = {".": ",", ",": "."}
 
 
 def typed_columns(
     columns: Mapping[str, pa.Array], *, delimiter: str, decimal: str = "auto"
 ) -> dict[str, pa.Array]:
-    present = {name: _nulled(column, MISSING_NUMBER) for name, column in columns.items()}
+    present = {name: _without_unit(_nulled(c, MISSING_NUMBER)) for name, c in columns.items()}
     allowed = list(GROUP_MARKS) if decimal == "auto" else [decimal]
     marks = {
         name: [mark for mark in allowed if _all(column, number_pattern(mark))]
@@ -41,6 +45,35 @@ def typed_columns(
             digits = pc.replace_substring(digits, mark, ".")
             typed[name] = digits.cast(pa.int64() if _all(digits, INTEGER) else pa.float64())
     return typed
+
+
+def stray_values(column: pa.Array) -> list[str]:
+    """What keeps many measurements from being numbers, such as `<0.1` or another unit."""
+    if not pa.types.is_string(column.type):
+        return []
+    distinct = column.unique().drop_null()
+    parts = pc.extract_regex(distinct, WITH_UNIT)
+    plain = matches(distinct, f"{number_pattern('.')}|{number_pattern(',')}")
+    units = pc.if_else(plain, "", pc.struct_field(parts, "unit"))
+    counted = units.drop_null().value_counts().to_pylist()
+    usual = max(counted, key=lambda row: row["counts"], default={"counts": 0})
+    if usual["counts"] < max(MANY_LEVELS, len(distinct) / 3):
+        return []
+    return list(distinct.filter(pc.not_equal(units, usual["values"]).fill_null(True)).to_pylist())
+
+
+def _without_unit(column: pa.Array) -> pa.Array:
+    """The bare numbers, if most values have a unit and it is always the same."""
+    n_values = len(column) - column.null_count
+    plain = matches(column, f"{number_pattern('.')}|{number_pattern(',')}")
+    if plain.true_count > n_values / 2:
+        return column
+    parts = pc.extract_regex(pc.if_else(plain, None, column), WITH_UNIT)
+    units = pc.struct_field(parts, "unit").unique().drop_null().to_pylist()
+    few = pc.count_distinct(column).as_py() <= min(MAX_LEVELS_WITH_UNIT, 0.75 * n_values)
+    if len(units) != 1 or (few and units != ["%"]):
+        return column
+    return pc.coalesce(pc.struct_field(parts, "number"), column)
 
 
 def number_pattern(mark: str) -> str:

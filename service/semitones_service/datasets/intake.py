@@ -22,10 +22,15 @@ async def new_dataset(
 ) -> DatasetRecord:
     if query.webhook:
         allowed_url(str(query.webhook), store.settings)
+    origins = (query.upload is not None, query.from_, query.path, declared_bytes(request))
+    if sum(map(bool, origins)) > 1:
+        raise OptionError(
+            "invalid_request", "Give only one of a body, `upload`, `from` and `path`."
+        )
     if query.upload is not None:
-        if declared_bytes(request):
-            raise OptionError("invalid_request", "Give `upload` or a body, not both.")
         return await run_in_threadpool(_from_resumable, store, owner, query, key)
+    if query.from_ or query.path:
+        return await run_in_threadpool(_from_server, store, owner, query, key)
     spare = await run_in_threadpool(quotas.admit_upload, store, DatasetRecord, owner, key)
     async with receive(request, store, owner, name=query.name or "upload", spare=spare) as upload:
         tracking = _tracking(query, key, upload.sha256)
@@ -59,6 +64,17 @@ def _from_resumable(store: Store, owner: str, query: UploadQuery, key: str | Non
     with store.files.arrival() as arrival:
         upload = resumable.take(store, record, arrival, query.name or "upload")
         return _create(store, owner, upload, query, tracking)
+
+
+def _from_server(store: Store, owner: str, query: UploadQuery, key: str | None) -> DatasetRecord:
+    if query.sha256:
+        raise OptionError("invalid_request", "`sha256` checks an upload. Leave it out.")
+    tracking = _tracking(query, key, "")
+    if earlier := find_repeat(store, DatasetRecord, owner, tracking):
+        return earlier
+    make = datasets.join if query.from_ else datasets.import_paths
+    origin, options = query.from_ or query.path, query.read_options()
+    return make(store, owner, origin, name=query.name, options=options, tracking=tracking)
 
 
 def _tracking(query: UploadQuery, key: str | None, content: str) -> Tracking:

@@ -1,8 +1,9 @@
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl
 
+from semitones_engine.spec.options import Options
 from semitones_engine.spec.read_options import ReadOptions
 from semitones_engine.spec.summary import ColumnSummary, EmbeddingSummary, MatrixSummary, Notice
 from semitones_service.jobs.models import Progress
@@ -25,6 +26,12 @@ class UploadQuery(ReadOptions):
     """The upload is refused unless this is its checksum, as the dataset's `sha256` defines it."""
     upload: str | None = None
     """The id of a complete resumable upload, to read in place of a body."""
+    from_: list[str] = Field(default=[], alias="from", max_length=1000)
+    """Datasets to join, in place of a body; repeatable. Each one's `name` is its sample."""
+    path: list[Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=4096)]] = Field(
+        default=[], max_length=1000
+    )
+    """A file or folder in one of the server's import folders, in place of a body; repeatable."""
 
     def read_options(self) -> ReadOptions:
         given = self.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
@@ -33,6 +40,15 @@ class UploadQuery(ReadOptions):
 
 class DatasetQuery(ListQuery):
     status: DatasetStatus | None = None
+
+
+class RemovalQuery(Options):
+    column: list[str] = Field(default=[])
+    """A cell column to remove; repeatable."""
+    embedding: list[str] = Field(default=[])
+    """An embedding to remove; repeatable."""
+    table: list[str] = Field(default=[])
+    """The id of the job that added a table, to remove all that it added; repeatable."""
 
 
 class FeatureQuery(TableQuery):
@@ -60,8 +76,9 @@ class Dataset(BaseModel):
     feature_types: dict[str, int] = {}
     warnings: list[Notice] = []
     """Each thing that was left out or assumed."""
-    sha256: str
-    """Of the file sent; for several, of their hexadecimal digests, sorted and joined."""
+    sha256: str | None
+    """Of the file sent; for several, or for joined datasets, of their hexadecimal digests, sorted
+    and joined. Null for what was read by `path`."""
     upload_bytes: int
     created_at: datetime
 
@@ -74,7 +91,7 @@ class Dataset(BaseModel):
             status=record.status,
             progress=Progress.of(ingest) if ingest else None,
             error=Problem.of(record.error) if record.error else None,
-            sha256=record.sha256,
+            sha256=record.sha256 or None,
             upload_bytes=record.upload_bytes,
             created_at=record.created_at,
             **record.summary or {},

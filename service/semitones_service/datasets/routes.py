@@ -4,7 +4,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from semitones_engine.spec import planning
-from semitones_engine.spec.errors import LimitError
+from semitones_engine.spec.errors import LimitError, OptionError
 from semitones_engine.spec.matrices import best_matrix
 from semitones_engine.spec.read_options import CellTableOptions, ReadOptions
 from semitones_service.datasets import intake
@@ -13,6 +13,7 @@ from semitones_service.datasets.models import (
     DatasetList,
     DatasetQuery,
     FeatureQuery,
+    RemovalQuery,
     UploadQuery,
 )
 from semitones_service.datasets.uploads import UPLOAD_BODY
@@ -53,6 +54,8 @@ async def create_dataset(
     """Upload one file or archive as the raw body, or several files as multipart.
 
     Formats are recognised by content. A worker reads the files once; jobs use what it stored.
+    The matrices of several samples become one dataset with a `sample` column, as do the stored
+    datasets in `from`.
     """
     record = await intake.new_dataset(request, store, owner, query, idempotency_key)
     return await _answer_started(record, request, response, store, wait)
@@ -125,10 +128,10 @@ async def add_cell_table(
     wait: Wait,
     idempotency_key: IdempotencyKey = None,
 ) -> Job:
-    """Add coordinates or annotations from a CSV, TSV or Parquet table, joined by cell name.
+    """Add coordinates or annotations from a CSV, TSV, Parquet or Excel table.
 
-    The answer is the job that reads the table. Nothing in the dataset is replaced, so finished
-    jobs keep their meaning.
+    It has a row per cell, or a row per sample. The answer is the job that reads it. Nothing in the
+    dataset is replaced, so finished jobs keep their meaning.
     """
     dataset = await run_in_threadpool(datasets.find_ready, store, owner, dataset_id)
     job = await intake.new_cell_table(request, store, dataset, options, idempotency_key)
@@ -162,6 +165,21 @@ def get_features(
     matrix = planning.find(query.matrix or best_matrix(matrices).name, matrices, "matrix")
     features = dataset.matrices[matrix.name].features
     return table_response(TableSource("features", features), query, request)
+
+
+@router.delete(
+    "/{dataset_id}/cells", status_code=204, responses=problems(NotFoundError, ConflictError)
+)
+def remove_cell_annotations(
+    dataset_id: str, query: Annotated[RemovalQuery, Query()], store: CurrentStore, owner: Owner
+) -> None:
+    """Remove cell columns, embeddings or added tables. Earlier jobs keep what they used."""
+    dataset = datasets.find_ready(store, owner, dataset_id)
+    if not (query.column or query.embedding or query.table):
+        raise OptionError("invalid_request", "Name a `column`, an `embedding` or a `table`.")
+    datasets.remove_annotations(
+        store, dataset, columns=query.column, embeddings=query.embedding, tables=query.table
+    )
 
 
 async def _answer_started(

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from semitones_engine.readers import add_cell_table
+from semitones_engine.readers import stage_cell_table
 from semitones_engine.spec.errors import SemitonesError
 from semitones_engine.spec.read_options import CellTableOptions, ReadLimits
+from semitones_engine.storage import changes
 from semitones_engine.storage import folder as storage
 from tests.engine.readers.writers import cell_ranger, lines, made_up, notices, stored
 
@@ -52,10 +53,17 @@ def folder(tmp_path):
     return stored(cell_ranger(SAMPLE), tmp_path)
 
 
+def staged(folder, data, name="table", limits=None, **options):
+    own = Path(tempfile.mkdtemp(dir=folder.parent))
+    (own / "table").write_bytes(data.encode() if isinstance(data, str) else data)
+    settings = {"options": CellTableOptions(**options), "limits": ReadLimits(**limits or {})}
+    stage_cell_table(storage.open_dataset(folder), name, own / "table", own, **settings)
+    return own
+
+
 def add(folder, data, **options):
-    path = Path(tempfile.mkdtemp(dir=folder.parent)) / "table"
-    path.write_bytes(data.encode() if isinstance(data, str) else data)
-    summary = add_cell_table(folder, path, options=CellTableOptions(**options), limits=ReadLimits())
+    own = staged(folder, data, **options)
+    summary = changes.attach(folder, own, own.name)
     dataset = storage.open_dataset(folder)
     assert set(summary.embeddings) <= set(dataset.summary.embeddings)
     return dataset
@@ -146,18 +154,16 @@ def test_a_name_that_exists_is_refused_whole(folder):
 
 
 def test_a_call_can_be_repeated_after_a_crash_at_any_point(folder, monkeypatch):
-    path = folder.parent / "table.csv"
-    path.write_text(TABLE.to_csv())
-    settings = {"options": CellTableOptions(), "limits": ReadLimits()}
+    table = staged(folder, TABLE.to_csv())
     before = storage.open_dataset(folder).summary
     with monkeypatch.context() as patch:
         patch.setattr(storage, "write_manifest", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            add_cell_table(folder, path, **settings)
+            changes.attach(folder, table, "mark")
     assert storage.open_dataset(folder).summary == before
-    after = add_cell_table(folder, path, **settings)
+    after = changes.attach(folder, table, "mark")
     assert len(after.cell_columns) == 3
-    assert add_cell_table(folder, path, **settings) == after
+    assert changes.attach(folder, table, "mark") == after
 
 
 def test_tables_added_at_once_are_all_kept(folder):

@@ -86,15 +86,12 @@ def test_a_square_matrix_follows_the_layout_unless_told():
     assert "`orientation`" in refusal(FILES, orientation="cells_as_rows").detail
 
 
-def test_several_samples_are_listed_and_each_gets_its_own_labels():
+def test_several_samples_can_each_be_read_alone_with_its_own_labels():
     samples = {"GSM1_a_": made_up(seed=1), "GSM10_a_": made_up(seed=2), "x/y/": made_up(seed=3)}
     files = {}
     for prefix, sample in samples.items():
         files |= cell_ranger(sample, prefix)
-    error = refusal(files)
-    assert error.code == "several_matrices"
     for prefix, sample in samples.items():
-        assert f"{prefix}matrix.mtx" in error.detail
         dataset = load(files, matrix=prefix.removesuffix("_a_"))
         np.testing.assert_array_equal(dense(dataset), sample.counts)
         assert dataset.cells["cell"].to_pylist() == sample.cells

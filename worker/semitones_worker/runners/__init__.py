@@ -9,7 +9,7 @@ from semitones_worker.runners import analysis, h5ad, reading
 from semitones_worker.runners.context import Context
 
 RUNNERS: dict[str, Callable[[Context], Outcome]] = {
-    INGEST: reading.read_upload,
+    INGEST: reading.read_dataset,
     CELL_TABLE: reading.read_cell_table,
     **dict.fromkeys(KINDS, analysis.run),
     EXPORT: h5ad.run,
