@@ -11,4 +11,5 @@ def warm_up() -> None:
     tiny = simulate(n_cells=60, n_features=30, n_groups=2, log_depth=4)
     find_markers(tiny, subset={"where": {"group": ["group_1"]}}, threads=1)
     score_sets(tiny, {"all": list(tiny.var_names[:3])}, combine="mean", threads=1)
+    find_markers(tiny, embedding={"batch": "group"}, testing={"alpha": 1}, threads=1)
     run_job("layout", tiny, threads=1)

@@ -4,6 +4,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from semitones_engine.kinds.auto_batch import review_batch, without_batch
 from semitones_engine.kinds.kind import Job
 from semitones_engine.kinds.result import Analysis, Output
 from semitones_engine.runtime.cache import StageCache
@@ -34,12 +35,17 @@ def run(
         # Defaults follow the cells and features that are left.
         options = kind.plan(job.options, dataset.summary, prepared.shape)
         pipeline = Pipeline(dataset, prepared, options, stages)
+        with stage(kind.stages[0]):
+            stands, notices = review_batch(job.options, pipeline)
+        if not stands:
+            options = kind.plan(without_batch(job.options), dataset.summary, prepared.shape)
+            pipeline = Pipeline(dataset, prepared, options, stages)
         output: Output = resolve_name(kind.run)(pipeline, job.own)
     return Analysis(
         tables=output.tables,
         resolved=output.resolved,
         own=output.own or job.own,
-        warnings=prepared.warnings + output.warnings,
+        warnings=prepared.warnings + notices + output.warnings,
         timings=timings,
         reused=[
             name

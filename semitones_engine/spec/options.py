@@ -89,7 +89,9 @@ class EmbeddingOptions(Options):
     components: Auto | Annotated[int, Field(ge=2, le=200)] | None = "auto"
     umap: UmapOptions | None = None
     batch: str | None = "auto"
-    """The cell column that names each cell's sample or slide. `auto` looks for one."""
+    """The cell column that names each cell's sample or slide. Samples are integrated, slides are
+    kept apart, and it is a covariate. `auto` looks for one, and leaves it unused if the samples
+    look like the populations themselves; null turns it off."""
 
 
 class SelectionOptions(Options):

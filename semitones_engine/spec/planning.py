@@ -269,7 +269,7 @@ def _selection(
     elif options.start is not None:
         method = "dissimilar"
     else:
-        components = embedding.source == COMPUTED and not embedding.umap and not embedding.batch
+        components = embedding.source == COMPUTED and not embedding.umap
         method = "cover" if components and few and similarity.size == "adaptive" else "kmeans"
     if method == "cover" and not few:
         raise _unfit(f"`cover` chooses at most {MAX_COVER} references; use `kmeans` for more.")

@@ -9,7 +9,7 @@ _TEST = {"null": "pooled", "correction": "bonferroni"}
 
 def _single_cell(umap: dict[str, float]) -> dict[str, dict[str, Any]]:
     return {
-        "embedding": {"method": "tfidf_svd", "components": 50, "umap": umap},
+        "embedding": {"method": "tfidf_svd", "components": 50, "umap": umap, "batch": None},
         "selection": {"method": "dissimilar"},
         "similarity": {"kernel": "rbf", "gamma": 0.8},
         "testing": _TEST,

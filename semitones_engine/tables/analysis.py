@@ -17,6 +17,7 @@ from semitones_engine.stages.similarity.size import effective_cells
 from semitones_engine.tables import cells, pairs
 from semitones_engine.tables.encoding import named
 from semitones_engine.tables.features import features_table
+from semitones_engine.tables.samples import with_evidence
 
 
 class AnalysisTables:
@@ -46,6 +47,7 @@ class AnalysisTables:
             tables["references"] = self._references()
         if "scoring" in self._stages:
             tables |= self._feature_tables()
+            tables = with_evidence(tables, self._pipeline, self._membership)
             if names := self._pipeline.options.scoring.composition:
                 tables["composition"] = cells.composition_table(
                     {name: self._pipeline.prepared.cell_column(name) for name in names},

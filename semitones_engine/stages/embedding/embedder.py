@@ -8,9 +8,11 @@ import numpy as np
 
 from semitones_engine.runtime.cache import StageCache
 from semitones_engine.spec.arrays import Float32s, Floats, Int64s
+from semitones_engine.spec.planning import is_spatial
 from semitones_engine.spec.resolved import ComputedEmbedding, StoredEmbedding
 from semitones_engine.stages.embedding.components import components, informative_features
 from semitones_engine.stages.embedding.graph import Graph, build_graph
+from semitones_engine.stages.embedding.harmony import harmonised
 from semitones_engine.stages.embedding.space import Space
 from semitones_engine.stages.embedding.umap import umap_of
 from semitones_engine.stages.matrix.cell_columns import groups_of
@@ -58,14 +60,27 @@ class Embedder:
         else:
             coordinates = self.dataset.embeddings[options.source][self.prepared.cell_index]
         angular = options.method in ("pca", "lsi") and not options.umap
-        return Space(coordinates, angular, self._batch, graph)
+        slides = self._batch if is_spatial(options, self.dataset.summary) else None
+        return Space(coordinates, angular, slides, graph)
 
     @cached_property
     def _batch(self) -> Int64s | None:
         name = self.options.batch
         return None if name is None else groups_of(self.prepared.cell_column(name))[0]
 
+    @cached_property
+    def components(self) -> Float32s:
+        """Of a computed embedding, before its samples are integrated."""
+        key = (self.prepared.key, self.options.method, self.options.components, self.seed)
+        return self.cache.array("components", key, lambda: self._components_of(self.features))
+
+    def _components_of(self, features: Int64s) -> Float32s:
+        options, chosen = self.options, self.prepared.columns[np.sort(features)]
+        assert isinstance(options, ComputedEmbedding)
+        return components(chosen, options.method, options.components, seed=self.seed)
+
     def _computed(self, options: ComputedEmbedding, features: Int64s) -> Float32s:
-        chosen = self.prepared.columns[np.sort(features)]
-        points = components(chosen, options.method, options.components, seed=self.seed)
+        points = self.components if features is self.features else self._components_of(features)
+        if self._batch is not None:
+            points = harmonised(points, self._batch, seed=self.seed)
         return umap_of(points, options.umap, seed=self.seed) if options.umap else points
