@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from semitones_engine.notebook import (
         analyse,
         annotate,
+        compare,
         contrast,
         find_coenrichment,
         find_markers,
@@ -31,6 +32,7 @@ __all__ = [
     "SemitonesError",
     "analyse",
     "annotate",
+    "compare",
     "contrast",
     "find_coenrichment",
     "find_markers",
@@ -49,6 +51,7 @@ _MODULES = {
     "SemitonesError": "spec.errors",
     "analyse": "notebook",
     "annotate": "notebook",
+    "compare": "notebook",
     "contrast": "notebook",
     "find_coenrichment": "notebook",
     "find_markers": "notebook",

@@ -177,6 +177,50 @@ def find_coenrichment(
     return run_job("coenrichment", data, top=top, combine=combine, **options)
 
 
+def compare(
+    data: Data,
+    condition: str,
+    *,
+    baseline: bool | float | str = "auto",
+    sample: str = "auto",
+    adjust_for: Sequence[str] = (),
+    min_sample_cells: float = 3,
+    **options: Unpack[Keywords],
+) -> Analysis:
+    """For each neighbourhood, find what changes between conditions. Samples are the replicates.
+
+    Each sample's counts are summed over the neighbourhood, and each feature's sums are fitted by
+    negative binomial regression: log mean = log depth + condition + `adjust_for`. The numbers of
+    cells are fitted likewise, and set against the change that is typical of all neighbourhoods.
+
+    Args:
+        data: An AnnData, which is not changed; a file or folder; or a dataset from `read`. It must
+            hold counts.
+        condition: The cell column of the treatment or group.
+        baseline: The condition that each other one is set against. `auto` takes one that is named
+            like a control.
+        sample: The cell column that tells the replicates apart; by default that of
+            `embedding.batch`. If its values hold several conditions each, they are paired.
+        adjust_for: Cell columns with one value per sample, such as the donor, sex or age.
+        min_sample_cells: A sample with fewer cells in a neighbourhood is left out of its features'
+            tests.
+        **options: As for `run_job`.
+
+    Returns:
+        The tables `changes`, `abundance` and `samples`, beside those of `find_markers`.
+
+    Raises:
+        SemitonesError: If there are too few replicates, or a term is confounded with the condition.
+
+    >>> study = compare(adata, "treatment", baseline="ctrl", adjust_for=["donor"])
+    >>> study.tables["changes"].to_pandas().query("significant")
+    """
+    return run_job(
+        "comparison", data, condition=condition, baseline=baseline, sample=sample,
+        adjust_for=adjust_for, min_sample_cells=min_sample_cells, **options,
+    )  # fmt: skip
+
+
 def contrast(
     data: Data,
     a: Fields | Side | None = None,

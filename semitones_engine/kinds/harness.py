@@ -27,6 +27,7 @@ def run(
 
     `cache` is a folder for this dataset alone, in which stages are kept for later jobs.
     """
+    job = job.settled(dataset)
     kind, stages = job.kind, StageCache(cache)
     names = ("matrix", *kind.stages)
     with runtime(threads=threads, scratch=cache), tracking(names, progress) as timings:

@@ -36,6 +36,8 @@ class JobKind(Generic[Own]):
     """The names that `run` gives to `progress.stage`, in order."""
     estimate: Callable[[Own, ResolvedOptions, DatasetSummary], Estimate]
     plan: Callable[[AnalysisOptions, DatasetSummary, Shape], ResolvedOptions] = planning.plan
+    settle: Callable[[Own, AnalysisOptions, Dataset], tuple[Own, AnalysisOptions]] | None = None
+    """Fills in each `auto` that follows from the own options, before the rest is planned."""
     check: Callable[[Own, ResolvedOptions, Dataset], object] = lambda *_: None
     """Refuses own options that do not fit the dataset, before any work is done."""
     sections: frozenset[str] = SECTIONS
@@ -83,11 +85,17 @@ class Job(Generic[Own]):
         check = partial(self._planned, summary=summary)
         return Job(kind, own, overlay(base, self.options, check))
 
+    def settled(self, dataset: Dataset) -> "Job[Own]":
+        """This job, with what its kind makes of the dataset filled in."""
+        settle = self.kind.settle
+        return Job(self.kind, *settle(self.own, self.options, dataset)) if settle else self
+
     def checked(self, dataset: Dataset) -> ResolvedOptions:
         """The options as they resolve for the whole dataset, or an error if they do not fit it."""
-        resolved = self._planned(self.options, dataset.summary)
+        job = self.settled(dataset)
+        resolved = self._planned(job.options, dataset.summary)
         check_names(resolved, dataset)
-        self.kind.check(self.own, resolved, dataset)
+        self.kind.check(job.own, resolved, dataset)
         return resolved
 
     def estimate(self, dataset: Dataset) -> Estimate:

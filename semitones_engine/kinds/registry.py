@@ -14,6 +14,7 @@ _HOMES = (
     "annotation.spec:ANNOTATION",
     "feature_sets.spec:FEATURE_SETS",
     "coenrichment.spec:COENRICHMENT",
+    "comparison.spec:COMPARISON",
     "contrast.spec:CONTRAST",
     "modules.spec:MODULES",
     "layout.spec:LAYOUT",

@@ -17,6 +17,8 @@ class TableQuery(BaseModel):
     """Only these references, by cell name or number."""
     feature: list[str] = []
     """Only these features, by id or name. It narrows what `top` left."""
+    level: list[str] = []
+    """Only these conditions of a comparison."""
     top: int | None = Field(default=None, ge=1, le=_MAX_ROWS)
     """The best rows of each reference, among those that pass `max_q` and `direction`. Of the table
     `features`, the best over all references."""

@@ -20,8 +20,8 @@ _NEEDED_COLUMNS = {
     "reference": "reference",
     "top": "reference",
     "feature": "feature",
+    "level": "level",
     "max_q": "q_value",
-    "direction": "score",
 }
 _SIGNS = {"positive": 1, "negative": -1}
 _BEST_RANK = "best_rank"
@@ -58,7 +58,7 @@ class Selection:
         if self._feature_rows is not None:
             returned = min(returned, len(self._feature_rows))
         returned = min(returned, self.stop - query.offset)
-        compares = query.max_q is not None or query.direction in _SIGNS
+        compares = query.max_q is not None or query.direction in _SIGNS or query.level
         return returned * len(self.schema) <= _LIGHT_VALUES and (
             not compares or scanned <= _LIGHT_SCAN_ROWS
         )
@@ -120,6 +120,8 @@ class Selection:
             # In the column's own precision, so that a row passes at the value that it shows.
             q = column("q_value")
             conditions.append(pc.less_equal(q, pa.scalar(query.max_q, q.type)))
+        if query.level:
+            conditions.append(pc.is_in(column("level"), value_set=pa.array(query.level)))
         if query.direction in _SIGNS and (signed := signed_column(table)):
             conditions.append(pc.equal(pc.sign(column(signed)), _SIGNS[query.direction]))
         if query.top and _BEST_RANK in table.column_names:
@@ -131,9 +133,9 @@ class Selection:
 
 def signed_column(table: pa.Table) -> str | None:
     """The column whose sign is a row's direction."""
-    if not {"reference", "score"} <= set(table.column_names):
-        return None
-    return "z" if "z" in table.column_names else "score"
+    names = table.column_names
+    signed = (name for name in ("z", "score") if name in names and "reference" in names)
+    return next(signed, None)
 
 
 def _listed(rows: Rows) -> Int64s:
@@ -142,11 +144,19 @@ def _listed(rows: Rows) -> Int64s:
 
 def _check_filters(source: TableSource, query: TableQuery) -> None:
     ranked = {"top": _BEST_RANK} if _BEST_RANK in source.table.column_names else {}
-    for name, column in (_NEEDED_COLUMNS | ranked).items():
+    signed = {"direction": signed_column(source.table) or "score"}
+    for name, column in (_NEEDED_COLUMNS | ranked | signed).items():
         if getattr(query, name) not in (None, []) and column not in source.table.column_names:
             raise OptionError(
                 "filter_not_applicable",
                 f"`{name}` needs a `{column}` column, which the table `{source.name}` lacks.",
+            )
+    if query.level:
+        known = source.beside("samples")["level"].unique().to_pylist()
+        if unknown := sorted(set(query.level) - set(known)):
+            raise OptionError(
+                "unknown_level",
+                f"There is no level {unknown[0][:100]!r}. Use {', '.join(map(repr, known))}.",
             )
 
 

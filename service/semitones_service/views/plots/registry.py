@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from semitones_service.views.job_view import JobView
-from semitones_service.views.plots import heat_map, maps, trees
+from semitones_service.views.plots import comparison, heat_map, maps, trees
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,4 +18,6 @@ PLOTS: dict[str, Plot] = {
     "feature": maps.feature,
     "markers": heat_map.markers,
     "tree": trees.tree,
+    "volcano": comparison.volcano,
+    "changes": comparison.changes,
 }

@@ -1,0 +1,1 @@
+"""The `comparison` kind: what changes between conditions, with samples as the replicates."""

@@ -1,0 +1,88 @@
+from semitones_engine.kinds.comparison.labels import is_within
+from semitones_engine.kinds.comparison.options import ComparisonOptions
+from semitones_engine.kinds.comparison.study import study_of
+from semitones_engine.kinds.estimates import Estimate, estimate, matrix_of, scored_rows
+from semitones_engine.kinds.kind import JobKind
+from semitones_engine.spec.errors import OptionError
+from semitones_engine.spec.options import STAGES, AnalysisOptions
+from semitones_engine.spec.planning import Shape, is_spatial, plan
+from semitones_engine.spec.resolved import COMPUTED, ResolvedOptions
+from semitones_engine.spec.samples import sample_column
+from semitones_engine.spec.summary import DatasetSummary
+from semitones_engine.storage.dataset import Dataset
+from semitones_engine.storage.lookup import cells_where
+
+_COUNTED = ("counts", "binary")
+
+
+def _settle(
+    own: ComparisonOptions, options: AnalysisOptions, dataset: Dataset
+) -> tuple[ComparisonOptions, AnalysisOptions]:
+    """Finds the samples, and sees to it that each neighbourhood can hold every condition."""
+    summary = dataset.summary
+    columns = ", ".join(repr(column.name) for column in summary.cell_columns[:30]) or "none"
+    if own.condition is None:
+        raise OptionError(
+            "invalid_option",
+            f"Give `condition`, the cell column of the treatment or group. There are: {columns}.",
+        )
+    embedding = plan(options, summary, Shape.of(summary)).embedding
+    usual = sample_column(summary, spatial=is_spatial(embedding, summary))
+    found = (name for name in (embedding.batch, usual) if name not in (None, own.condition))
+    sample = next(found, None) if own.sample == "auto" else own.sample
+    if sample is None or sample == own.condition:
+        raise OptionError(
+            "too_few_replicates",
+            f"Give `sample`, a cell column other than {own.condition!r} that names the donors or "
+            f"replicates; cells of one sample are not replicates. There are: {columns}.",
+        )
+    if own.condition in own.adjust_for:
+        raise OptionError(
+            "confounded", f"Take the condition {own.condition!r} out of `adjust_for`."
+        )
+    if options.embedding.batch == "auto":
+        batch = embedding.batch or sample
+        if embedding.source == COMPUTED:
+            # Integrating donors that each hold both conditions would leave the conditions apart.
+            choices = (batch, sample, own.condition)
+            batch = next(name for name in choices if is_within(name, own.condition, dataset))
+        # Named, so that a strong treatment cannot pass for a difference of populations.
+        chosen = options.embedding.model_copy(update={"batch": batch})
+        options = options.model_copy(update={"embedding": chosen})
+    return own.model_copy(update={"sample": sample}), options
+
+
+def _check(own: ComparisonOptions, options: ResolvedOptions, dataset: Dataset) -> None:
+    matrix = matrix_of(options, dataset.summary)
+    if matrix.values not in _COUNTED:
+        counted = [m.name for m in dataset.summary.matrices if m.values in _COUNTED]
+        remedy = f"Set `matrix.source` to {counted[0]!r}." if counted else "Upload the raw counts."
+        raise OptionError(
+            "not_counts",
+            f"A comparison adds up each sample's counts, and {matrix.name!r} holds {matrix.values} "
+            f"values. {remedy}",
+        )
+    study_of(own, dataset, cells_where(options.subset.where, dataset))
+
+
+def _estimate(
+    own: ComparisonOptions, options: ResolvedOptions, summary: DatasetSummary
+) -> Estimate:
+    condition = next(column for column in summary.cell_columns if column.name == own.condition)
+    # `scores`, and `changes` for each level but the baseline.
+    return estimate(
+        options, summary, n_rows=(condition.n_levels or 2) * scored_rows(options, summary)
+    )
+
+
+COMPARISON = JobKind(
+    name="comparison",
+    title="Comparison",
+    options=ComparisonOptions,
+    run="semitones_engine.kinds.comparison.run:run",
+    stages=(*STAGES, "tables", "comparison"),
+    estimate=_estimate,
+    settle=_settle,
+    check=_check,
+    example={"condition": "treatment", "baseline": "ctrl", "adjust_for": ["donor"]},
+)
