@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         find_modules,
         run_job,
         score_sets,
+        set_activities,
     )
     from semitones_engine.readers import from_anndata, read
     from semitones_engine.simulation import simulate
@@ -41,6 +42,7 @@ __all__ = [
     "read",
     "run_job",
     "score_sets",
+    "set_activities",
     "simulate",
     "to_anndata",
 ]
@@ -60,6 +62,7 @@ _MODULES = {
     "read": "readers",
     "run_job": "notebook",
     "score_sets": "notebook",
+    "set_activities": "notebook",
     "simulate": "simulation",
     "to_anndata": "tables.h5ad",
 }

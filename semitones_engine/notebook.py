@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
 from semitones_engine import readers
 from semitones_engine.kinds import harness
 from semitones_engine.kinds.contrast.spec import Side
-from semitones_engine.kinds.feature_sets.spec import Combine
+from semitones_engine.kinds.feature_sets.run import activities
+from semitones_engine.kinds.feature_sets.spec import Combine, FeatureSetOptions
 from semitones_engine.kinds.registry import kind_named
 from semitones_engine.kinds.result import Analysis
 from semitones_engine.runtime.progress import Progress
 from semitones_engine.spec import options as sections
+from semitones_engine.spec.arrays import Float32s
+from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.options import AnalysisOptions, Stage
 from semitones_engine.storage.dataset import Dataset
 
@@ -156,6 +159,23 @@ def score_sets(
     >>> score_sets(adata, {"cytotoxic": ["GNLY", "NKG7"]}, combine="min").tables["markers"]
     """
     return run_job("feature_sets", data, sets=sets, combine=combine, **options)
+
+
+def set_activities(analysis: Analysis, names: Sequence[str] | None = None) -> Float32s:
+    """Give the value of sets in each cell. They are made on request, as all may not fit in memory.
+
+    Args:
+        analysis: From `score_sets`.
+        names: The sets; by default all, in their order.
+
+    Returns:
+        The analysed cells x those sets, each combined as it was for its score.
+
+    >>> set_activities(score_sets(adata, sets, combine="mean"), ["cytotoxic"])
+    """
+    if not isinstance(own := analysis.own, FeatureSetOptions):
+        raise OptionError("invalid_option", "Only the result of `score_sets` has sets.")
+    return activities(analysis.pipeline, own, list(own.sets) if names is None else names)
 
 
 def find_coenrichment(

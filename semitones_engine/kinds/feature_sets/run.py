@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from semitones_engine.kinds.feature_sets.combining import combine
 from semitones_engine.kinds.feature_sets.members import members_of
@@ -13,6 +14,7 @@ from semitones_engine.kinds.result import Output
 from semitones_engine.runtime.progress import stage
 from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.spec.errors import DataError
+from semitones_engine.spec.planning import unknown
 from semitones_engine.spec.summary import ValueKind
 from semitones_engine.stages.cross_fitting import Fold
 from semitones_engine.stages.matrix.columns import Columns, columns_of
@@ -24,6 +26,8 @@ from semitones_engine.tables import pairs
 from semitones_engine.tables.analysis import AnalysisTables
 from semitones_engine.tables.features import features_table
 
+_USABLE = ("scored", "too_few_cells", "constant")
+"""A feature that is never detected still holds a `min` down to 0."""
 _FEWEST_GROUPS = 4
 """So that an embedding keeps most other sets, which may be all the structure there is."""
 
@@ -32,9 +36,7 @@ def run(pipeline: Pipeline, own: FeatureSetOptions) -> Output:
     """The tables of an analysis with sets in the place of features, and the table `members`."""
     options = pipeline.options
     with stage("scoring"):
-        # A feature that is never detected still holds a `min` down to 0.
-        usable = ("scored", "too_few_cells", "constant")
-        members = members_of(own.sets, "sets", pipeline, usable=usable)
+        members = members_of(own.sets, "sets", pipeline, usable=_USABLE)
         sets = _prepare(pipeline, list(own.sets), members.rows, own.combine)
         covariance = covariances(sets.columns, pipeline.similarities)
         scores = slopes(covariance, sets.columns, standardize=options.scoring.standardize)
@@ -54,6 +56,20 @@ def run(pipeline: Pipeline, own: FeatureSetOptions) -> Output:
             covariances(sets.columns, pipeline.similarities, pattern=True),
         )  # fmt: skip
         return Output(tables, result.resolved(), result.warnings() + members.warnings)
+
+
+def activities(pipeline: Pipeline, own: FeatureSetOptions, names: Sequence[str]) -> Float32s:
+    """Analysed cells x the named sets: the values that are scored."""
+    for name in set(names) - set(own.sets):
+        raise unknown("set", name, own.sets)
+    rows = dict(
+        zip(own.sets, members_of(own.sets, "sets", pipeline, usable=_USABLE).rows, strict=True)
+    )
+    entries = combine(pipeline.columns.entries, [rows[name] for name in names], own.combine)
+    shape = (entries.n_cells, len(names))
+    return np.asarray(
+        sparse.csc_array((entries.values, entries.indices, entries.indptr), shape).toarray()
+    )
 
 
 def combined(pipeline: Pipeline, rows: Sequence[Int64s], way: Combine) -> tuple[Columns, Int64s]:

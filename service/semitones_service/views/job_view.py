@@ -10,6 +10,7 @@ from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.spec.errors import OptionError
 from semitones_engine.storage.dataset import Dataset
 from semitones_service.tables.source import TableSource
+from semitones_service.views.activities import module_activity, set_activity
 from semitones_service.views.columns import numbers_in
 from semitones_service.views.scales import on_scale
 from semitones_store import datasets, jobs
@@ -77,6 +78,10 @@ class JobView:
 
     def feature(self, key: str) -> FeatureValues:
         depth = numbers_in(self.cells, "depth")[self.analysed]
+        if activity := module_activity(self.results, key) or set_activity(
+            self.results, key, self.resolved, self.dataset, self.analysed, depth
+        ):
+            return FeatureValues(key, self._spread(activity[0]), activity[1])
         options = self.resolved["matrix"]
         matrix = self.dataset.matrices[options["source"]]
         rows = TableSource("features", matrix.features).rows_of_feature(key)
