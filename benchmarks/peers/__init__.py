@@ -11,11 +11,11 @@ HERE = Path(__file__).parent
 ENVIRONMENT = HERE.parents[1] / ".venv-peers"
 
 
-def call(*arguments: object, threads: int) -> dict:
-    """Run `run.py` with these arguments, and return what it reports."""
+def call(*arguments: object, threads: int, script: str = "run.py") -> dict:
+    """Run the script with these arguments, and return what it reports."""
     limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS")
     done = subprocess.run(
-        [_python(), HERE / "run.py", *map(str, arguments)],
+        [_python(), HERE / script, *map(str, arguments)],
         env=os.environ | dict.fromkeys(limits, str(threads)) | {"TQDM_DISABLE": "1"},
         stdout=subprocess.PIPE,
         check=True,

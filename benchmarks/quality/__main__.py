@@ -7,7 +7,9 @@ import numpy as np
 from benchmarks.printing import print_parts
 from benchmarks.public_data import LABELLED, load
 from benchmarks.quality import measures, simulations
+from benchmarks.quality.contrasts import false_contrasts, siblings
 from benchmarks.quality.marker_free import one_type, shuffled
+from benchmarks.quality.modules import false_modules, planted_modules
 from semitones_engine import find_markers, from_anndata
 
 SEEDS = range(3)
@@ -97,4 +99,17 @@ def auroc():
         yield {"simulation": kind} | rows.median().map("{:.3f}".format).to_dict()
 
 
-print_parts([calibration, false_markers, power, recovery, auroc], sys.argv[1:])
+print_parts(
+    [
+        calibration,
+        false_markers,
+        power,
+        recovery,
+        auroc,
+        siblings,
+        false_contrasts,
+        planted_modules,
+        false_modules,
+    ],
+    sys.argv[1:],
+)

@@ -66,7 +66,7 @@ def get_feature_values(
     store: CurrentStore,
     owner: Owner,
 ) -> Response:
-    """One feature in the job's matrix. Counts are normalised and logged, or binarised."""
+    """A feature, set or module of the job. Counts are normalised and logged, or binarised."""
     found = JobView(store, owner, job_id).feature(feature)
     return _floats(found.values, {"Unit": found.unit})
 
