@@ -75,9 +75,10 @@ def _fit(samples: list[Float32s], seed: int) -> _Model:
     """From the unit vectors of each sample's cells."""
     sizes = np.array([len(points) for points in samples], np.float32)
     n_clusters = int(np.clip(sizes.sum() // _CELLS_PER_CLUSTER, 1, _CLUSTERS))
-    centres = unit(kmeans_centres(np.vstack(samples), n_clusters, seed=seed))
+    scatters = np.array([_scatter(points) for points in samples])
+    damping, corrected = _damping(scatters.sum(axis=0)), _roughly_aligned(samples, scatters)
+    centres = unit(kmeans_centres(np.vstack(corrected), n_clusters, seed=seed))
     rewards = np.ones((len(samples), n_clusters), np.float32)
-    damping, corrected = _damping(samples), samples
     for _ in range(_ROUNDS):
         affinities = [_affinities(points, centres) for points in corrected]
         for _ in range(2):
@@ -127,13 +128,34 @@ def _regress(sums: Float32s, counts: Float32s, damping: Float32s) -> tuple[Float
     return means, shifts + (offsets - shifts) @ damping
 
 
-def _damping(samples: list[Float32s]) -> Float32s:
+def _scatter(points: Float32s) -> Float32s:
+    centred = points - points.mean(axis=0)
+    return np.asarray(centred.T @ centred)
+
+
+def _roughly_aligned(samples: list[Float32s], scatters: Float32s) -> list[Float32s]:
+    """Each sample moved towards the common mean, as far as its shape is that of the others.
+
+    Samples that lie far apart share no cluster, so the rounds alone would never join them. Shapes
+    are compared by the cosine of their scatter matrices, less the part that noise gives to all.
+    """
+    n_dimensions = scatters.shape[1]
+    noise = np.einsum("sii,jk->sjk", scatters, np.eye(n_dimensions, dtype=np.float32))
+    shapes = (scatters - noise / n_dimensions).reshape(len(samples), -1)
+    likeness = (unit(shapes) * unit(shapes.sum(axis=0) - shapes)).sum(axis=1).clip(0, 1)
+    common = np.vstack(samples).mean(axis=0)
+    return [
+        unit(points - alike * (points.mean(axis=0) - common))
+        for points, alike in zip(samples, likeness, strict=True)
+    ]
+
+
+def _damping(scatter: Float32s) -> Float32s:
     """Scales each axis by the noise's share of its variance within samples.
 
     What varies within a sample is no effect of the sample, and a local offset along it mostly says
     that the samples hold different cells there. The median axis stands for the noise.
     """
-    within = np.vstack([points - points.mean(axis=0) for points in samples])
-    variances, axes = np.linalg.eigh(within.T @ within)
+    variances, axes = np.linalg.eigh(scatter)
     noise = max(np.median(variances), np.float32(1e-12))
     return np.asarray((axes * (noise / np.maximum(variances, noise))) @ axes.T, np.float32)
