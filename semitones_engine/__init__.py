@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         score_sets,
         set_activities,
     )
-    from semitones_engine.readers import from_anndata, read
+    from semitones_engine.readers import from_anndata, join, read
     from semitones_engine.simulation import simulate
     from semitones_engine.spec.errors import SemitonesError
     from semitones_engine.spec.options import AnalysisOptions
@@ -39,6 +39,7 @@ __all__ = [
     "find_markers",
     "find_modules",
     "from_anndata",
+    "join",
     "read",
     "run_job",
     "score_sets",
@@ -59,6 +60,7 @@ _MODULES = {
     "find_markers": "notebook",
     "find_modules": "notebook",
     "from_anndata": "readers",
+    "join": "readers",
     "read": "readers",
     "run_job": "notebook",
     "score_sets": "notebook",

@@ -23,7 +23,7 @@ from semitones_engine.storage.dataset import Dataset
 if TYPE_CHECKING:
     from anndata import AnnData
 
-Data: TypeAlias = "AnnData | Dataset | str | PathLike[str]"
+Data: TypeAlias = "AnnData | Dataset | str | PathLike[str] | Sequence[str | PathLike[str]]"
 NamedSets = Mapping[str, Sequence[str]] | str
 """Names and their features, or the text of a GMT file."""
 Fields = Mapping[str, Any]
@@ -301,6 +301,6 @@ def find_modules(
 def _dataset(data: Data) -> Dataset:
     if isinstance(data, Dataset):
         return data
-    if isinstance(data, str | PathLike):
-        return readers.read(Path(data))
+    if isinstance(data, PathLike | Sequence):
+        return readers.read(data)
     return readers.from_anndata(data)

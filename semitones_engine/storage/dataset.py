@@ -51,3 +51,5 @@ class Dataset:
     matrices: Mapping[str, Matrix]
     embeddings: Mapping[str, Float64s]
     """Cells x dimensions. A cell without coordinates has NaN."""
+    n_removed: int = 0
+    """Columns and embeddings that it once had. Until this grows, every name keeps its meaning."""

@@ -91,7 +91,8 @@ def open_dataset(folder: Path, *, as_of: datetime | None = None) -> Dataset:
     in_table, in_file = column_positions(folder, manifest), embedding_positions(manifest)
     columns = {column.name: column for column in summary.cell_columns}
     described = {embedding.name: embedding for embedding in summary.embeddings}
-    for removal in reversed([r for r in manifest.removals if as_of and r.at > as_of]):
+    later = [removal for removal in manifest.removals if as_of and removal.at > as_of]
+    for removal in reversed(later):
         if column := removal.column:
             columns[column.name], in_table[column.name] = column, removal.position
         if embedding := removal.embedding:
@@ -105,7 +106,8 @@ def open_dataset(folder: Path, *, as_of: datetime | None = None) -> Dataset:
     tables = {n: _map_table(cells_file(folder, n)) for n in set(in_table.values())}
     cells = pa.table({name: tables[in_table[name]][name] for name in ("cell", *columns)})
     update = {"cell_columns": list(columns.values()), "embeddings": list(described.values())}
-    return Dataset(summary.model_copy(update=update), cells, matrices, embeddings)
+    n_removed = len(manifest.removals) - len(later)
+    return Dataset(summary.model_copy(update=update), cells, matrices, embeddings, n_removed)
 
 
 def column_positions(folder: Path, manifest: Manifest) -> dict[str, int]:

@@ -5,7 +5,6 @@ open descriptor. So no link leads outside, even one that is put in place after t
 """
 
 import os
-import resource
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from semitones_engine.spec.errors import DataError, LimitError, OptionError
-from semitones_engine.spec.paths import path_names
+from semitones_engine.spec.paths import allow_open_files, path_names
 from semitones_store.errors import NotFoundError
 from semitones_store.settings import Settings
 
@@ -73,7 +72,7 @@ def open_files(settings: Settings, owner: str, given: Sequence[str]) -> Iterator
     # `link/..` is not the folder that the link lies in.
     named = path_names([path.resolve() if ".." in path.parts else path for path in found])
     most = settings.limits.max_members
-    _allow_descriptors(most + 1000)
+    allow_open_files(most)
     opened = Opened()
     pending = [(Path(name), path, frozenset[Path]()) for name, path in reversed(named.items())]
     n_found = len(pending)
@@ -119,9 +118,3 @@ def _unreadable(name: Path) -> DataError:
         "unreadable_file",
         f"The service cannot read {name.as_posix()!r}. Let its user read it, and try again.",
     )
-
-
-def _allow_descriptors(count: int) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < count:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))

@@ -1,5 +1,7 @@
 """One handle on everything that is kept."""
 
+from datetime import datetime
+
 from sqlalchemy.exc import OperationalError
 
 from semitones_engine.storage import open_dataset
@@ -22,9 +24,9 @@ class Store:
         self.database = Database(settings)
         self.queue = Queue(settings)
 
-    def dataset(self, record: DatasetRecord) -> Dataset:
-        """The arrays of a dataset that is ready."""
-        return open_dataset(self.files.arrays(record))
+    def dataset(self, record: DatasetRecord, *, as_of: datetime | None = None) -> Dataset:
+        """The arrays of a dataset that is ready, with what was removed after `as_of`."""
+        return open_dataset(self.files.arrays(record), as_of=as_of)
 
     def results(self, job: JobRecord) -> Results:
         """Of a job that succeeded, with the names that its owner gave to references."""

@@ -4,10 +4,12 @@ import hashlib
 import os
 
 import anndata
+import pandas as pd
 import pytest
 
 from tests.client import WAIT, expect, problem
 from tests.engine.readers.writers import Sample, cell_ranger, gzipped, h5ad, made_up, tar, tenx_h5
+from tests.service.test_run import run
 from tests.stacks import Stack
 
 NAMES = ("ctrl_1", "ctrl_2", "stim_1")
@@ -48,6 +50,18 @@ def test_an_h5ad_an_archive_and_from_give_the_same_tables(api, simulated_h5ad):
                 api.table(job, table, format="csv").text
                 == api.table(first, table, format="csv").text
             )
+
+
+def test_the_command_line_takes_a_file_for_each_sample(embedded, simulated_h5ad, tmp_path):
+    whole = anndata.read_h5ad(simulated_h5ad)
+    for name, part in (("ctrl", whole[:200]), ("stim", whole[200:])):
+        (tmp_path / f"{name}.h5ad").write_bytes(h5ad(part.copy()))
+    (tmp_path / "sheet.csv").write_text("sample,dose\nctrl,0\nstim,5\n")
+    options = ["--url", embedded.url, "-o", "out", "--set", 'subset.where={"dose":[5]}']
+    done = run(tmp_path, "ctrl.h5ad", "stim.h5ad", "sheet.csv", *options)
+    assert done.returncode == 0, done.stderr
+    references = pd.read_csv(tmp_path / "out" / "references.csv")["reference"]
+    assert set(references) <= set(whole.obs_names[200:])
 
 
 def test_a_join_that_fails_leaves_its_parts_and_can_be_read_again(api):

@@ -60,5 +60,5 @@ def _dataset(client: Client) -> Document:
         path = Path(folder, "example.h5ad")
         # In a process of its own, because the API's never loads the numerics.
         subprocess.run([sys.executable, "-P", "-m", "semitones_worker.example", path], check=True)
-        uploaded = client.upload(path, {"name": _NAME})
+        uploaded = client.upload([path], {"name": _NAME})
     return client.wait(f"datasets/{uploaded['id']}")

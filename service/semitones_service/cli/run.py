@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from semitones_engine.spec.paths import common_name
+
 commands = typer.Typer()
 
 
@@ -24,8 +26,12 @@ def _assignments(flag: str, example: str) -> Any:
 
 @commands.command()
 def run(
-    file: Annotated[
-        Path, typer.Argument(exists=True, help="An h5ad or 10x file, an archive, or a 10x folder.")
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            exists=True,
+            help="A matrix file, archive or folder; or one for each sample, and a sample sheet.",
+        ),
     ],
     out: Annotated[
         Path | None,
@@ -49,12 +55,12 @@ def run(
         bool, typer.Option("--scores", help="Also save every feature's score at every reference.")
     ] = False,
 ) -> None:
-    """Find the markers in a file, print the best and save them all."""
+    """Find the markers in a file or a study, print the best and save them all."""
     from semitones_service.client import analysis
     from semitones_service.client.api import Client
 
-    file = file.absolute()
-    out = out or Path(f"{file.name.partition('.')[0] or 'semitones'}-markers")
+    name = common_name(files)
+    out = out or Path(f"{name.partition('.')[0] or 'semitones'}-markers")
     options, query = _nested(_pairs(settings)), _pairs(reading)
     if out.is_dir() and any(out.iterdir()):
         raise SystemExit(f"Error: {out} holds files already. Choose another folder with --out.")
@@ -64,7 +70,7 @@ def run(
     try:
         out.mkdir(parents=True, exist_ok=True)
         with closing(Client(url, key)) if url else _private_service() as client:
-            dataset, job = analysis.analyse(client, file, query, options)
+            dataset, job = analysis.analyse(client, files, {"name": name[:200], **query}, options)
             analysis.save(client, job, out, format_.value, scores=scores)
             typer.echo(analysis.summary(client, dataset, job))
     except OSError as error:

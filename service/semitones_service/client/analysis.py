@@ -14,11 +14,11 @@ _SUMMARY_MARKERS = 5
 
 
 def analyse(
-    client: Client, source: Path, reading: Mapping[str, str], options: Document
+    client: Client, sources: Sequence[Path], reading: Mapping[str, str], options: Document
 ) -> tuple[Document, Document]:
     """The dataset and its `testing` job, once both have ended well."""
     with _step("Uploading") as move:
-        dataset = client.upload(source, {"name": source.name[:200], **reading}, move)
+        dataset = client.upload(sources, reading, move)
     with _step("Reading") as move:
         dataset = client.wait(f"datasets/{dataset['id']}", move)
     with _step("Analysing") as move:

@@ -1,6 +1,6 @@
 """Calls to the API. Whatever goes wrong becomes a `ClientError` with the server's message."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import httpx
 
 from semitones_engine.spec.errors import SemitonesError
+from semitones_engine.spec.paths import allow_open_files, files_under
 from semitones_engine.spec.skipped_files import is_wanted
 
 Document = dict[str, Any]
@@ -34,11 +35,15 @@ class Client:
         return self._call("GET", path, params=query)
 
     def upload(
-        self, source: Path, query: Mapping[str, str], on_progress: OnProgress | None = None
+        self,
+        sources: Sequence[Path],
+        query: Mapping[str, str],
+        on_progress: OnProgress | None = None,
     ) -> Document:
-        """Send a file, or all in a folder. The dataset is not yet read."""
+        """Send these files, and all in these folders. The dataset is not yet read."""
         self.get("datasets", limit=1)  # a wrong address or key is told before any bytes are sent
-        paths = {source.name: source} if source.is_file() else _files_in(source)
+        paths = _wanted_files(sources)
+        allow_open_files(len(paths))
         with ExitStack() as opened:
             files = [("f", (name, opened.enter_context(p.open("rb")))) for name, p in paths.items()]
             body = self._http.build_request("POST", "", files=files)
@@ -114,8 +119,9 @@ class Client:
         return dict(response.json())
 
 
-def _files_in(folder: Path) -> dict[str, Path]:
-    paths = {p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*")) if p.is_file()}
-    if named := {name: path for name, path in paths.items() if is_wanted(name)}:
+def _wanted_files(sources: Sequence[Path]) -> dict[str, Path]:
+    if len(sources) == 1 and sources[0].is_file():
+        return files_under(sources)
+    if named := {name: path for name, path in files_under(sources).items() if is_wanted(name)}:
         return named
-    raise ClientError("no_files", f"The folder {folder} holds no matrix files.")
+    raise ClientError("no_files", f"The folder {sources[0]} holds no matrix files.")

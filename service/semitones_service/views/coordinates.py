@@ -5,6 +5,7 @@ import numpy as np
 from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.planning import find
 from semitones_engine.spec.summary import DatasetSummary, EmbeddingSummary
+from semitones_engine.storage.dataset import Dataset
 from semitones_service.views.models import PlaceQuery
 from semitones_service.views.places import MOST_DIMENSIONS, Places, drawable_among
 from semitones_store import jobs
@@ -18,22 +19,25 @@ def find_places(
     record: DatasetRecord,
     query: PlaceQuery,
     *,
+    dataset: Dataset | None = None,
     resolved: Document | None = None,
     dimensions: int | None = 2,
 ) -> Places:
     """The places asked for; else a 2-D or 3-D embedding; else a layout.
 
-    `resolved` are the settings of the job to be shown. No `dimensions` means up to three.
+    `dataset` is as the job to be shown has it, and `resolved` are that job's settings. No
+    `dimensions` means up to three.
     """
     if query.embedding is not None and query.layout is not None:
         raise OptionError("invalid_request", "Give `embedding` or `layout`, not both.")
     if query.layout is not None:
         return _of_layout(store, record, query.layout, dimensions)
+    dataset = dataset or store.dataset(record)
     if query.embedding is not None:
-        chosen = find(query.embedding, embeddings_of(record), "embedding")
-        return _of_embedding(store, record, chosen, dimensions)
-    if drawable := drawable_embeddings(record, resolved):
-        return _of_embedding(store, record, drawable[0], dimensions)
+        chosen = find(query.embedding, dataset.summary.embeddings, "embedding")
+        return _of_embedding(dataset, chosen, dimensions)
+    if drawable := drawable_among(dataset.summary.embeddings, resolved):
+        return _of_embedding(dataset, drawable[0], dimensions)
     layouts = _layouts(store, record)
     if not layouts:
         raise ConflictError(
@@ -68,11 +72,9 @@ def own_layout(store: Store, record: DatasetRecord, resolved: Document) -> str |
     return None
 
 
-def _of_embedding(
-    store: Store, record: DatasetRecord, embedding: EmbeddingSummary, dimensions: int | None
-) -> Places:
+def _of_embedding(dataset: Dataset, embedding: EmbeddingSummary, dimensions: int | None) -> Places:
     _require_dimensions(embedding.name, embedding.dimensions, dimensions)
-    stored = store.dataset(record).embeddings[embedding.name]
+    stored = dataset.embeddings[embedding.name]
     coordinates = stored[:, : dimensions or MOST_DIMENSIONS].astype(np.float32)
     return Places(embedding.name, coordinates, embedding.spatial)
 

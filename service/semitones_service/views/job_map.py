@@ -7,5 +7,12 @@ from semitones_service.views.places import JobMap, arrange
 
 
 def find_map(view: JobView, query: PlaceQuery) -> JobMap:
-    places = find_places(view.store, view.record, query, resolved=view.resolved, dimensions=None)
+    places = find_places(
+        view.store,
+        view.record,
+        query,
+        dataset=view.dataset,
+        resolved=view.resolved,
+        dimensions=None,
+    )
     return arrange(places, view.analysed, view.dataset.cells, view.resolved)

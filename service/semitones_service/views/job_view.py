@@ -36,7 +36,7 @@ class JobView:
 
     @cached_property
     def dataset(self) -> Dataset:
-        return self.store.dataset(self.record)
+        return self.store.dataset(self.record, as_of=self.job.created_at)
 
     @cached_property
     def cells(self) -> pa.Table:

@@ -1,6 +1,8 @@
 import io
+import json
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -171,3 +173,48 @@ def test_tables_added_at_once_are_all_kept(folder):
         list(pool.map(lambda n: add(folder, column(f"c{n}", [n] * 4)), range(8)))
     cells = storage.open_dataset(folder).cells
     assert [cells[f"c{n}"][0].as_py() for n in range(8)] == list(range(8))
+
+
+def test_a_table_is_removed_whole_with_its_warnings(folder):
+    before = storage.open_dataset(folder)
+    changes.attach(folder, staged(folder, TABLE[1:].to_csv()), "mistake")
+    kept = add(folder, column("kept", "abcd").replace(b"cell,", b"id,"), prefix="my_")
+    assert kept.summary.warnings != before.summary.warnings
+    summary = changes.remove(folder, tables=["mistake"])
+    assert (summary.embeddings, summary.warnings) == ([], before.summary.warnings)
+    assert storage.open_dataset(folder).cells.column_names == ["cell", "my_kept"]
+
+
+def test_what_is_removed_stays_for_earlier_jobs_while_its_name_is_used_again(folder):
+    times = []
+    for scale in (1, 2, 3):
+        if scale > 1:
+            changes.remove(folder, columns=["depth"], embeddings=["spatial"])
+        add(folder, (scale * TABLE[["x", "y", "depth"]]).to_csv())
+        add(folder, TABLE[["y", "x"]].to_csv(), embedding=f"other{scale}")
+        times.append(datetime.now(UTC))
+    for scale, as_of in zip((1, 2, 3, 3), [*times, None], strict=True):
+        dataset = storage.open_dataset(folder, as_of=as_of)
+        assert dataset.cells["depth"].to_pylist() == list(scale * TABLE["depth"])
+        np.testing.assert_array_equal(dataset.embeddings["spatial"], scale * TABLE[["x", "y"]])
+        np.testing.assert_array_equal(dataset.embeddings["other2"], TABLE[["x", "y"]])
+        assert dataset.n_removed == 2 * (scale - 1)
+
+
+@pytest.mark.parametrize("unknown", [{"columns": ["cell"]}, {"tables": ["nothing"]}])
+def test_a_removal_that_names_something_unknown_removes_nothing(folder, unknown):
+    before = add(folder, TABLE.to_csv()).summary
+    with pytest.raises(SemitonesError):
+        changes.remove(folder, embeddings=["spatial"], **unknown)
+    assert storage.open_dataset(folder).summary == before
+
+
+def test_a_column_that_the_first_release_added_can_be_removed(folder):
+    add(folder, TABLE.to_csv())
+    manifest = json.loads((folder / storage.MANIFEST).read_text())
+    del manifest["tables"], manifest["removals"]
+    (folder / storage.MANIFEST).write_text(json.dumps(manifest))
+    changes.remove(folder, columns=["type"])
+    dataset = add(folder, column("type", "abcd"))
+    assert dataset.cells.column_names == ["cell", "depth", "doublet", "type"]
+    assert dataset.cells["type"].to_pylist() == list("abcd")

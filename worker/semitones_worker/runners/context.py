@@ -1,6 +1,7 @@
 """What a runner is given."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from semitones_engine.runtime.progress import Progress
@@ -26,7 +27,14 @@ class Context:
 
     @property
     def cache(self) -> Path:
-        return self.files.cache(self.dataset.id)
+        """Stages are kept by the names of columns, and a removal frees a name for other values."""
+        n_removed = self._dataset.n_removed
+        return self.files.cache(self.dataset.id) / (f"after-{n_removed}" if n_removed else "")
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        """With all that the request could name, even if that has been removed since."""
+        return open_dataset(self.files.arrays(self.dataset), as_of=self.job.created_at)
 
     def open_dataset(self) -> Dataset:
-        return open_dataset(self.files.arrays(self.dataset))
+        return self._dataset
