@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from semitones_engine.simulation import simulate
     from semitones_engine.spec.errors import SemitonesError
     from semitones_engine.spec.options import AnalysisOptions
-    from semitones_engine.tables.h5ad import to_anndata
+    from semitones_engine.tables.annotated.export import to_anndata
 
 __all__ = [
     "Analysis",
@@ -66,7 +66,7 @@ _MODULES = {
     "score_sets": "notebook",
     "set_activities": "notebook",
     "simulate": "simulation",
-    "to_anndata": "tables.h5ad",
+    "to_anndata": "tables.annotated.export",
 }
 
 

@@ -13,6 +13,7 @@ from semitones_engine.runtime.progress import Progress, stage, tracking
 from semitones_engine.stages.matrix.preparation import prepare
 from semitones_engine.stages.pipeline import Pipeline
 from semitones_engine.storage.dataset import Dataset
+from semitones_engine.tables.numbers import with_numbers
 
 
 def run(
@@ -43,7 +44,7 @@ def run(
             pipeline = Pipeline(dataset, prepared, options, stages)
         output: Output = resolve_name(kind.run)(pipeline, job.own)
     return Analysis(
-        tables=output.tables,
+        tables=with_numbers(output.tables),
         resolved=output.resolved,
         own=output.own or job.own,
         warnings=prepared.warnings + notices + output.warnings,

@@ -1,6 +1,7 @@
 """What a job hands back."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -9,6 +10,10 @@ from semitones_engine.spec.options import Options
 from semitones_engine.spec.resolved import ResolvedOptions
 from semitones_engine.spec.summary import Notice
 from semitones_engine.stages.pipeline import Pipeline
+from semitones_engine.stages.scoring import Membership
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 
 @dataclass(frozen=True)
@@ -43,3 +48,30 @@ class Analysis:
     arrays: dict[str, Float32s]
     pipeline: Pipeline
     """The arrays behind the tables."""
+
+    def write_to(self, adata: "AnnData", *, prefix: str = "", overwrite: bool = False) -> None:
+        """Put the result into an AnnData, where scanpy's plots and `sc.get` find it.
+
+        It gets `obs["population"]`, `obsm["semitones_memberships"]`, `obsm["X_semitones"]`,
+        `varm["semitones_scores"]`, `uns["rank_genes_groups"]` and `uns["semitones_references"]`,
+        as far as the job has them. Cells and features are matched by name; others get NaN.
+
+        Args:
+            adata: The data that was analysed, or any part or reordering of it.
+            prefix: Put before each key, to keep several results side by side.
+            overwrite: Replace what the AnnData has under those keys.
+
+        Raises:
+            SemitonesError: If a key is taken or no cell matches. Nothing is written then.
+
+        >>> find_markers(adata).write_to(adata)
+        >>> sc.pl.rank_genes_groups_dotplot(adata, n_genes=4)
+        """
+        from semitones_engine.tables.annotated.writing import Writable, write_to
+
+        memberships = None
+        if self.similarities is not None:
+            memberships = Membership.of(self.similarities).of_cells(self.similarities)
+        embedding = self.pipeline.embedder.space.coordinates
+        result = Writable(self.tables, memberships, embedding, self.arrays)
+        write_to(adata, result, prefix=prefix, overwrite=overwrite)

@@ -9,7 +9,8 @@ from semitones_engine.stages.cross_fitting import CrossFit
 from semitones_engine.stages.embedding.embedder import Embedder
 from semitones_engine.stages.matrix.preparation import Prepared
 from semitones_engine.stages.neighbourhoods import Neighbourhoods
-from semitones_engine.stages.scoring import covariances, slopes
+from semitones_engine.stages.populations.populations import Populations, find_populations
+from semitones_engine.stages.scoring import Membership, covariances, slopes
 from semitones_engine.stages.significance.design import Design, design_of
 from semitones_engine.stages.significance.pooled import PooledTails, pooled_test
 from semitones_engine.stages.significance.tails import Tails
@@ -32,6 +33,14 @@ class Pipeline:
     def similarities(self) -> Float32s:
         """Cells x references."""
         return self.neighbourhoods.similarities
+
+    @cached_property
+    def membership(self) -> Membership:
+        return Membership.of(self.similarities)
+
+    @cached_property
+    def populations(self) -> Populations:
+        return find_populations(self.similarities, self.membership)
 
     @cached_property
     def covariances(self) -> Float32s:

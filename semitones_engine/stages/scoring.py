@@ -48,6 +48,11 @@ class Membership:
         share = (similarities.mean(axis=0, dtype=np.float64) - low) / span
         return cls(low, span, np.clip(share, 1e-12, 1 - 1e-12))
 
+    def of_cells(self, similarities: Float32s, reference: int | slice = slice(None)) -> Float32s:
+        """The memberships of all references, or of one."""
+        low, span = np.float32(self.low[reference]), np.float32(self.span[reference])
+        return np.asarray((similarities[:, reference] - low) / span)
+
     def means(self, reference: int, mean: Floats, covariance: Floats) -> tuple[Floats, Floats]:
         """Features' weighted means inside and outside a neighbourhood, from their covariances."""
         shift, share = covariance / self.span[reference], self.share[reference]

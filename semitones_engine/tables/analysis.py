@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.spec.arrays import Bools
-from semitones_engine.spec.options import STAGES, Stage
+from semitones_engine.spec.arrays import Bools, Int32s, Int64s
+from semitones_engine.spec.options import STAGES, Stage, TestingOptions
 from semitones_engine.spec.planning import is_spatial
 from semitones_engine.spec.resolved import COMPUTED, ResolvedOptions
 from semitones_engine.spec.summary import Notice
 from semitones_engine.stages.pipeline import Pipeline
-from semitones_engine.stages.scoring import Membership
+from semitones_engine.stages.populations.hierarchy import NONE
+from semitones_engine.stages.significance.tails import Tails
 from semitones_engine.stages.similarity.size import effective_cells
 from semitones_engine.tables import cells, pairs
-from semitones_engine.tables.encoding import named
+from semitones_engine.tables.encoding import named, named_or_null
 from semitones_engine.tables.features import features_table
+from semitones_engine.tables.naming import CANDIDATES, plain_names, telling_names
 from semitones_engine.tables.samples import with_evidence
 
 
@@ -53,7 +55,7 @@ class AnalysisTables:
                     {name: self._pipeline.prepared.cell_column(name) for name in names},
                     self.reference_names,
                     self._pipeline.similarities,
-                    self._membership,
+                    self._pipeline.membership,
                 )
         return tables
 
@@ -75,26 +77,56 @@ class AnalysisTables:
         return self._pipeline.dataset.cells["cell"].take(rows).combine_chunks()
 
     @cached_property
-    def _membership(self) -> Membership:
-        return Membership.of(self._pipeline.similarities)
+    def _order(self) -> Int32s:
+        return pairs.ranking(self._pipeline.scores)
+
+    @cached_property
+    def _test(self) -> tuple[Tails, TestingOptions] | None:
+        pipeline = self._pipeline
+        return (pipeline.tails, pipeline.options.testing) if "testing" in self._stages else None
+
+    @cached_property
+    def _scores(self) -> pa.Table:
+        pipeline = self._pipeline
+        features = pipeline.prepared.features.take(pipeline.columns.index)
+        return pairs.scores_table(
+            features, self.reference_names, pipeline.scores, self._order, self._test
+        )
+
+    @cached_property
+    def _is_marker(self) -> Bools:
+        """For each reference's best features: whether enriched, and significantly if tested."""
+        n_references, n_features = self._order.shape
+        best = np.arange(n_references)[:, None] * n_features + range(min(CANDIDATES, n_features))
+        is_marker = np.asarray(self._scores["score"].take(best.ravel())) > 0
+        if self._test:
+            is_marker &= np.asarray(self._scores["significant"].take(best.ravel()))
+        return is_marker.reshape(best.shape)
 
     @cached_property
     def _covered(self) -> Bools:
-        return cells.covered_cells(self._pipeline.similarities, self._membership)
+        return cells.covered_cells(self._pipeline.similarities, self._pipeline.membership)
+
+    @cached_property
+    def _population(self) -> Int64s:
+        pipeline = self._pipeline
+        found = pipeline.populations.of_cells(pipeline.similarities, self._is_marker.any(axis=1))
+        return np.where(self._covered, found, NONE)
 
     def _cells(self) -> pa.Table:
         pipeline = self._pipeline
         columns: dict[str, Any] = {"depth": pipeline.prepared.depth}
         if "selection" in self._stages:
-            found = cells.nearest_references(
+            nearest = cells.nearest_references(
                 pipeline.embedder.space, pipeline.neighbourhoods.references
             )
-            columns["nearest_reference"] = named(found, self.reference_names)
+            columns["nearest_reference"] = named(nearest, self.reference_names)
         else:
             for number, values in enumerate(pipeline.embedder.space.coordinates.T, start=1):
                 columns[f"dimension_{number}"] = values
         if "scoring" in self._stages:
             columns["covered"] = self._covered
+            columns["population"] = named_or_null(self._population, self.reference_names)
         return cells.cells_table(pipeline.dataset.cells, pipeline.prepared.cell_index, columns)
 
     def _references(self) -> pa.Table:
@@ -104,27 +136,38 @@ class AnalysisTables:
             "cell_index": pipeline.prepared.cell_index[pipeline.neighbourhoods.references],
         }
         if "scoring" in self._stages:
-            similarities, low = pipeline.similarities, self._membership.low
+            similarities, low = pipeline.similarities, self._pipeline.membership.low
             if (low < 0).any():
                 similarities = similarities - np.minimum(low, 0).astype(np.float32)
             columns["effective_cells"] = effective_cells(similarities).astype(np.float32)
             if pipeline.options.similarity.kernel == "graph":
                 columns["steps"] = pipeline.neighbourhoods.steps
-        return pa.table(columns)
+        return pa.table(columns | self._relations())
+
+    def _relations(self) -> dict[str, Any]:
+        references = self.reference_names
+        if "scoring" not in self._stages:
+            return {"name": pa.array(plain_names(len(references)))}
+        populations, best = self._pipeline.populations, self._order[:, :CANDIDATES]
+        names = telling_names(self._pipeline, populations.same_as, best, self._is_marker)
+        return {
+            "name": pa.array(names),
+            "parent": named_or_null(populations.parent, references).dictionary_decode(),
+            "same_as": named_or_null(populations.same_as, references).dictionary_decode(),
+            "population_cells": np.bincount(self._population + 1, minlength=len(names) + 1)[1:],
+        }
 
     def _feature_tables(self) -> dict[str, pa.Table]:
         pipeline, references = self._pipeline, self.reference_names
         prepared, scores = pipeline.prepared, pipeline.scores
-        test = (pipeline.tails, pipeline.options.testing) if "testing" in self._stages else None
-        order = pairs.ranking(scores)
-        features = prepared.features.take(prepared.columns.index)
+        test, order = self._test, self._order
         tables = {
-            "scores": pairs.scores_table(features, references, scores, order, test),
+            "scores": self._scores,
             "features": features_table(prepared, references, scores, order, test),
         }
         if test:
             tables["markers"] = pairs.markers_table(
-                tables["scores"], order, prepared.columns, prepared.values, self._membership,
+                tables["scores"], order, prepared.columns, prepared.values, pipeline.membership,
                 pipeline.covariances, pipeline.detection_covariances,
             )  # fmt: skip
         return tables

@@ -15,12 +15,15 @@ from semitones_store.store import Store
 
 _QUICK_ROWS = 5_000_000
 _MEMORY_BYTES_PER_ROW = 100
+_MEMORY_BYTES_PER_MEMBERSHIP = 16
 
 
 def submit(store: Store, source: JobRecord, metadata: Document) -> JobRecord:
     results = store.results(source)
     results.table("cells")  # refuses a job that has nothing to write
     n_rows = sum(table.n_rows for table in results.tables.values())
+    references = results.tables.get("references")
+    n_memberships = results.tables["cells"].n_rows * (references.n_rows if references else 0)
     writer = jobs.draft(
         datasets.find_ready(store, source.owner, source.dataset_id),
         EXPORT,
@@ -30,8 +33,8 @@ def submit(store: Store, source: JobRecord, metadata: Document) -> JobRecord:
             "metadata": metadata,
             "reference_names": source.reference_names,
         },
-        quick=n_rows <= _QUICK_ROWS,
-        memory_bytes=n_rows * _MEMORY_BYTES_PER_ROW,
+        quick=n_rows + n_memberships <= _QUICK_ROWS,
+        memory_bytes=n_rows * _MEMORY_BYTES_PER_ROW + n_memberships * _MEMORY_BYTES_PER_MEMBERSHIP,
     )
     with store.database.write() as session:
         find(session, DatasetRecord, writer.owner, writer.dataset_id, lock=True)

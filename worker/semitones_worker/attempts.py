@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from importlib.metadata import version
 from typing import TypeVar
 
 import structlog
@@ -10,6 +9,7 @@ import structlog
 from semitones_engine.runtime.parallel import runtime
 from semitones_engine.runtime.progress import Progress
 from semitones_engine.spec.errors import LimitError, SemitonesError
+from semitones_engine.spec.versions import VERSIONS
 from semitones_store import datasets, jobs, leftovers, quotas
 from semitones_store.database import OUTAGES
 from semitones_store.errors import NO_ROOM, disk_full, internal_error
@@ -19,7 +19,6 @@ from semitones_store.store import Store
 from semitones_worker.runners import RUNNERS
 from semitones_worker.runners.context import Context
 
-VERSIONS = {name: version(name) for name in ("semitones-service", "numpy", "scipy", "numba")}
 _RETRY_SECONDS = 0.5
 
 Result = TypeVar("Result")

@@ -19,8 +19,6 @@ from semitones_engine.spec.summary import Notice
 from semitones_engine.stages.cross_fitting import Fold
 from semitones_engine.stages.pipeline import Pipeline
 from semitones_engine.stages.populations.hierarchy import NONE
-from semitones_engine.stages.populations.populations import find_populations
-from semitones_engine.stages.scoring import Membership
 from semitones_engine.stages.significance.design import design_of
 from semitones_engine.tables.analysis import AnalysisTables, testing_warnings
 
@@ -48,7 +46,7 @@ def _within_parents(pipeline: Pipeline) -> Output:
     result = AnalysisTables(pipeline, "testing")
     with stage("selection"):
         similarities, names = pipeline.similarities, result.reference_names
-        parent = find_populations(similarities, Membership.of(similarities)).parent
+        parent = pipeline.populations.parent
         families = [np.flatnonzero(parent == own) for own in np.unique(parent[parent != NONE])]
     with stage("testing"):
         contrasts = _contrasts(

@@ -20,7 +20,7 @@ from semitones_engine.stages.cross_fitting import Fold
 from semitones_engine.stages.matrix.columns import Columns, columns_of
 from semitones_engine.stages.matrix.preparation import Prepared, statuses
 from semitones_engine.stages.pipeline import Pipeline
-from semitones_engine.stages.scoring import Membership, covariances, slopes
+from semitones_engine.stages.scoring import covariances, slopes
 from semitones_engine.stages.significance.tails import Tails, normal_tail
 from semitones_engine.tables import pairs
 from semitones_engine.tables.analysis import AnalysisTables
@@ -52,7 +52,7 @@ def run(pipeline: Pipeline, own: FeatureSetOptions) -> Output:
         }
         tables["markers"] = pairs.markers_table(
             tables["scores"], order, sets.columns, sets.values,
-            Membership.of(pipeline.similarities), covariance,
+            pipeline.membership, covariance,
             covariances(sets.columns, pipeline.similarities, pattern=True),
         )  # fmt: skip
         return Output(tables, result.resolved(), result.warnings() + members.warnings)

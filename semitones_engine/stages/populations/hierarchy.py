@@ -2,36 +2,48 @@
 
 import numpy as np
 
-from semitones_engine.spec.arrays import Int64s
+from semitones_engine.spec.arrays import Bools, Int64s
 from semitones_engine.stages.populations.sample import Sample
 
 NONE = -1
-_SAME = 0.65
+_SAME = 0.6
 """The correlation of two memberships from which one reference stands for both."""
 _HELD = 0.8
 """The share of a neighbourhood's membership that its parent holds."""
-_LARGER = 1.5
+_LARGER = 1.3
 
 
-def find_repeats(sample: Sample, kept: Int64s) -> Int64s:
+def find_repeats(sample: Sample, populations: Int64s) -> Int64s:
     """For each reference, the distinct one that is most like it, or `NONE` if it is distinct.
 
-    Those in `kept` are distinct. So is any other that repeats none with a sharper edge.
+    `populations` are distinct, and so is one reference for each set of them that lie in one: their
+    lineage. Any other is distinct if it repeats none of these, and none with a sharper edge.
     """
     covariance = sample.overlaps - np.outer(sample.sizes, sample.sizes) / sample.weights.sum()
     spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-12))
     correlation = covariance / np.outer(spread, spread)
-    distinct = np.isin(np.arange(len(spread)), kept)
-    for reference in np.argsort(-sample.sharpness, kind="stable"):
+    distinct = np.isin(np.arange(len(spread)), populations)
+    lies_in, lineages = _lies_in(sample)[distinct], set()
+    sharpest_first = np.argsort(-sample.sharpness, kind="stable")
+    for reference in sharpest_first:
+        held = tuple(np.flatnonzero(lies_in[:, reference]))
+        distinct[reference] |= len(held) > 1 and held not in lineages
+        lineages.add(held)
+    for reference in sharpest_first:
         distinct[reference] |= not (correlation[reference, distinct] >= _SAME).any()
     return np.where(distinct, NONE, np.where(distinct, correlation, -np.inf).argmax(axis=1))
 
 
 def find_parents(sample: Sample, same_as: Int64s) -> Int64s:
-    """For each reference, the smallest distinct one that holds it and is clearly larger."""
-    sizes = sample.sizes
-    holds = (sample.overlaps >= _HELD * sizes[:, None]) & (sizes >= _LARGER * sizes[:, None])
-    holds &= same_as == NONE
+    """For each reference, the smallest distinct one that it lies in."""
+    lies_in = _lies_in(sample) & (same_as == NONE)
     # What a reference repeats is no background for it.
-    holds &= np.arange(len(sizes)) != same_as[:, None]
-    return np.where(holds.any(axis=1), np.where(holds, sizes, np.inf).argmin(axis=1), NONE)
+    lies_in &= np.arange(len(same_as)) != same_as[:, None]
+    smallest = np.where(lies_in, sample.sizes, np.inf).argmin(axis=1)
+    return np.where(lies_in.any(axis=1), smallest, NONE)
+
+
+def _lies_in(sample: Sample) -> Bools:
+    """References x references: whether the second holds the first, and is clearly larger."""
+    sizes = sample.sizes[:, None]
+    return (sample.overlaps >= _HELD * sizes) & (sample.sizes >= _LARGER * sizes)

@@ -18,6 +18,8 @@ _SMALL = 0.6
 """Such a neighbourhood's greatest size, as a share of the group that it lies in."""
 _FADING = 0.6
 """A splinter's greatest sharpness, as a share of the sharpest group's."""
+_ILL_FITTING = 0.4
+"""Or its greatest F1, as a share of the highest."""
 _HELD = 0.3
 
 
@@ -84,8 +86,12 @@ def _rare(sample: Sample, group: Int64s) -> Int64s:
 
 
 def _splinters(sample: Sample, group: Int64s, best_fits: Int64s) -> Bools:
-    """Which groups are patches of noise: their edge fades, and sharp populations hold them."""
+    """Which groups are noise: no sharp neighbourhood fits them, and other populations hold them."""
+    sums, n_members = (
+        partition.summed_memberships(sample, group),
+        np.bincount(group, sample.weights),
+    )
     sharpness = sample.sharpness[best_fits]
-    fades = sharpness < _FADING * sharpness.max()
-    held = partition.summed_memberships(sample, group)[:, best_fits[~fades]].sum(axis=1)
-    return np.asarray(fades & (held >= _HELD * np.bincount(group, sample.weights)))
+    f1 = 2 * sums[:, best_fits].diagonal() / (n_members + sample.sizes[best_fits])
+    is_weak = (sharpness < _FADING * sharpness.max()) | (f1 < _ILL_FITTING * f1.max())
+    return np.asarray(is_weak & (sums[:, best_fits[~is_weak]].sum(axis=1) >= _HELD * n_members))

@@ -1,7 +1,7 @@
 """A job that succeeded, as values for each cell of its dataset."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from semitones_engine.storage.dataset import Dataset
 from semitones_service.tables.source import TableSource
 from semitones_service.views.activities import module_activity, set_activity
 from semitones_service.views.columns import numbers_in
+from semitones_service.views.findings import Findings
 from semitones_service.views.scales import on_scale
 from semitones_store import datasets, jobs
 from semitones_store.records import Document
@@ -60,6 +61,15 @@ class JobView:
     def resolved(self) -> Document:
         assert self.job.outcome
         return dict(self.job.outcome["resolved"])
+
+    @cached_property
+    def findings(self) -> Findings:
+        results = self.results
+        tables = {name: results.table(name) for name in results.tables}
+        membership = None
+        if results.has_neighbourhoods:
+            membership = partial(results.neighbourhood, n_cells=len(self.analysed))
+        return Findings(self.dataset, tables, self.resolved, membership)
 
     def sibling(self, job_id: str) -> "JobView":
         """Another job on the same cells."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from semitones_engine.spec.arrays import Float32s
 from semitones_engine.spec.planning import find
+from semitones_engine.spec.scales import lognorm
 from semitones_engine.spec.summary import DatasetSummary
 
 DETECTED = "detected"
@@ -23,7 +24,7 @@ def on_scale(
     if matrix["transform"] == "binarize" or stored == "binary":
         return np.sign(np.abs(values)), DETECTED
     if stored == "counts":
-        return np.log1p(values * 10_000 / depth), "log(1 + counts per 10,000)"
+        return lognorm(values, depth).astype(np.float32), "log(1 + counts per 10,000)"
     if stored == "normalized":
         return np.log1p(values), "log(1 + value)"
     return values, "value"

@@ -28,9 +28,13 @@ def write_neighbourhoods(folder: Path, similarities: Float32s) -> None:
     (folder / _FILE).write_bytes(levels.data)
 
 
+def has_neighbourhoods(folder: Path) -> bool:
+    return (folder / _FILE).exists()
+
+
 def read_neighbourhood(folder: Path, reference: int, *, n_cells: int) -> Float32s:
     """The similarity of each of the `n_cells` analysed cells, from 0 to 1."""
-    if not (folder / _FILE).exists():
+    if not has_neighbourhoods(folder):
         raise NotFoundError(
             "no_neighbourhoods", "Only `scoring` and `testing` jobs keep their neighbourhoods."
         )

@@ -15,7 +15,7 @@ from semitones_engine.spec.errors import OptionError
 from semitones_store.errors import ConflictError, NotFoundError
 from semitones_store.results import contents
 from semitones_store.results.index import TableIndex
-from semitones_store.results.neighbourhoods import read_neighbourhood
+from semitones_store.results.neighbourhoods import has_neighbourhoods, read_neighbourhood
 
 
 class Results:
@@ -30,6 +30,7 @@ class Results:
         self.tables = {table.name: table for table in held.tables}
         self.arrays = held.arrays
         """The names that `array` takes."""
+        self.has_neighbourhoods = has_neighbourhoods(folder)
         self.given_names: Mapping[str, str] = {}
         """The user's own names for references, by cell name."""
         self._mapped: dict[str, pa.Table] = {}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from semitones_service.views.job_view import JobView
-from semitones_service.views.plots import comparison, heat_map, maps, trees
+from semitones_service.views.plots import comparison, dots, heat_map, maps, populations, trees
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,6 +17,8 @@ PLOTS: dict[str, Plot] = {
     "references": maps.references,
     "feature": maps.feature,
     "markers": heat_map.markers,
+    "dots": dots.dots,
+    "populations": populations.populations,
     "tree": trees.tree,
     "volcano": comparison.volcano,
     "changes": comparison.changes,
