@@ -66,7 +66,8 @@ def run_job(
         **fields: The other fields of the request, such as `selection={"n_references": 30}`.
 
     Returns:
-        The job's Arrow `tables`, the `resolved` options that repeat it, and `warnings`.
+        The job's Arrow `tables`, the `resolved` options that repeat it, and `warnings`: what
+        reading the data and running the job left out or assumed.
 
     Raises:
         SemitonesError: For bad data or a bad option. Its `code` is that of the HTTP API.
@@ -74,7 +75,9 @@ def run_job(
     >>> run_job("layout", adata).tables["cells"].to_pandas()
     """
     job = kind_named(kind).parse(fields)
-    return harness.run(job, _dataset(data), cache=cache, threads=threads, progress=progress)
+    dataset = _dataset(data)
+    analysis = harness.run(job, dataset, cache=cache, threads=threads, progress=progress)
+    return replace(analysis, warnings=[*dataset.summary.warnings, *analysis.warnings])
 
 
 def find_markers(data: Data, *, until: Stage = "testing", **options: Unpack[Keywords]) -> Analysis:

@@ -1,7 +1,8 @@
 """Brings cell columns and embeddings from any source into the forms that a dataset stores."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,16 @@ from semitones_engine.spec.arrays import Float64s
 from semitones_engine.spec.options import MAX_REFERENCES
 from semitones_engine.spec.summary import IN_TISSUE, ColumnSummary, EmbeddingSummary
 
+TEXT_KINDS = "OSUT"
+"""NumPy's kinds of array that may hold text."""
 MAX_LISTED_LEVELS = 200
 MAX_DIMENSIONS = MAX_REFERENCES
 """The widest use of an embedding is as supplied similarities, one column per reference."""
 
-SPATIAL_NAME = re.compile(r"(x_)?(spatial|xy|(tissue_)?positions?)(?!.*(umap|pca|tsne))", re.I)
+SPATIAL_NAME = re.compile(
+    r"(x_)?(global_?)?(spatial|xy|(tissue_)?positions?|centroids?|global$)(?!.*(umap|pca|tsne))",
+    re.I,
+)
 LAYOUT_NAME = re.compile(r"umap|t-?sne", re.I)
 ASSAY_NAME = re.compile(r"protein|antibod|adt|hto|count", re.I)
 
@@ -87,6 +93,14 @@ def describe_column(name: str, column: pa.Array) -> ColumnSummary:
     return ColumnSummary(name=name, type="numeric")
 
 
+def numbers_from_text(array: NDArray[Any]) -> NDArray[Any]:
+    """Digits stored as text, as some tools leave positions; any other array as it is."""
+    with suppress(ValueError, TypeError):
+        if array.dtype.kind in TEXT_KINDS:
+            return array.astype(np.float64)
+    return array
+
+
 def fits_embedding(name: str, array: Any, n_cells: int, notices: Notices) -> bool:
     """Judge an `obsm` entry by its shape and type, before it is read."""
     if array.ndim != 2 or array.dtype.kind not in "biuf" or array.shape[0] != n_cells:
@@ -99,7 +113,11 @@ def fits_embedding(name: str, array: Any, n_cells: int, notices: Notices) -> boo
 
 
 def stored_embeddings(
-    embeddings: Mapping[str, NDArray[Any]], notices: Notices, *, spatial: bool | None = None
+    embeddings: Mapping[str, NDArray[Any]],
+    notices: Notices,
+    *,
+    spatial: bool | None = None,
+    not_spatial: Collection[str] = (),
 ) -> list[tuple[EmbeddingSummary, Float64s]]:
     """The usable embeddings: tissue positions first, then layouts made for viewing."""
     stored = []
@@ -121,11 +139,15 @@ def stored_embeddings(
                 "leave them out.",
             )
         dimensions = coordinates.shape[1]
-        looks_spatial = dimensions in (2, 3) and bool(SPATIAL_NAME.match(name))
-        is_spatial = looks_spatial if spatial is None else spatial
-        summary = EmbeddingSummary(name=name, dimensions=dimensions, spatial=is_spatial)
+        by_name = is_spatial(name, dimensions) and name not in not_spatial
+        in_tissue = by_name if spatial is None else spatial
+        summary = EmbeddingSummary(name=name, dimensions=dimensions, spatial=in_tissue)
         stored.append((summary, coordinates))
     return sorted(stored, key=lambda item: _rank(item[0]))
+
+
+def is_spatial(name: str, dimensions: int) -> bool:
+    return dimensions in (2, 3) and bool(SPATIAL_NAME.match(name))
 
 
 def _rank(embedding: EmbeddingSummary) -> tuple[bool, bool, bool]:

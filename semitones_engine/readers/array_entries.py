@@ -60,16 +60,18 @@ def compressed_entries(
 def _checked_starts(name: str, indptr: Any, indices: Any, data: Any, n_major: int) -> Int64s:
     if any(array.ndim != 1 or array.dtype.kind not in "biuf" for array in (indptr, indices, data)):
         raise _damaged(name, "its arrays are not lists of real numbers")
-    if len(indptr) != n_major + 1:
-        raise _damaged(name, f"`indptr` has {len(indptr):,} items and should have {n_major + 1:,}")
+    if indptr.shape[0] != n_major + 1:
+        raise _damaged(
+            name, f"`indptr` has {indptr.shape[0]:,} items and should have {n_major + 1:,}"
+        )
     starts = np.asarray(indptr[:])
     if starts[0] != 0 or not (starts[1:] >= starts[:-1]).all():
         raise _damaged(name, "`indptr` does not rise from 0")
-    if not starts[-1] == len(indices) == len(data):
+    if not starts[-1] == indices.shape[0] == data.shape[0]:
         raise _damaged(
             name,
-            f"`indptr` ends at {starts[-1]}, with {len(indices):,} indices and "
-            f"{len(data):,} values",
+            f"`indptr` ends at {starts[-1]}, with {indices.shape[0]:,} indices and "
+            f"{data.shape[0]:,} values",
         )
     return starts.astype(np.int64)
 

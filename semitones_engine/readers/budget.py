@@ -49,8 +49,8 @@ class Budget:
                 "or have the limit `max_expansion` raised.",
             )
 
-    def count_file(self) -> None:
-        self.n_files += 1
+    def count_file(self, count: int = 1) -> None:
+        self.n_files += count
         self.check("max_members", self.n_files, "or more files")
 
     def count_expanded(self, name: str, size: int) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from semitones_engine.readers.annotated.in_memory import read_anndata
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.files.archives import unpack
+from semitones_engine.readers.orientation import right_way_round
 from semitones_engine.readers.samples.part import Part
 from semitones_engine.readers.samples.reading import read_upload
 from semitones_engine.readers.samples.study import store_study
@@ -115,6 +116,6 @@ def from_anndata(
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         budget = Budget(limits, folder, upload_bytes=0)
-        source = read_anndata(adata, notices)
+        source = right_way_round(read_anndata(adata, notices), options, notices)
         store(source, folder, options=options, budget=budget, notices=notices, progress=None)
         return open_dataset(folder)

@@ -20,6 +20,9 @@ class Entries(NamedTuple):
     done: float
     """The share of the matrix that has been read."""
 
+    def transposed(self) -> "Entries":
+        return self._replace(cells=self.features, features=self.cells)
+
 
 @dataclass(frozen=True)
 class Features:

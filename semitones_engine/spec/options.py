@@ -66,7 +66,9 @@ class SubsetOptions(Options):
     """Which cells are analysed. Empty cells and cells without coordinates never are."""
 
     where: Auto | Where = "auto"
-    """Cell column to the values that are kept. `auto` keeps the spots on the tissue."""
+    """Cell column to the values that are kept. `auto` leaves out spots off the tissue, empty
+    droplets and exact copies. The last two stay out unless their column is named, or this is `{}`.
+    """
     min_depth: float = Field(default=0, ge=0)
     """Cells whose values sum to less are left out."""
 

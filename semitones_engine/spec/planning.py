@@ -36,6 +36,7 @@ from semitones_engine.spec.samples import sample_column
 from semitones_engine.spec.summary import (
     GENES,
     IN_TISSUE,
+    KEPT_BY_DEFAULT,
     PEAKS,
     ColumnSummary,
     DatasetSummary,
@@ -178,17 +179,18 @@ def _matrix(options: MatrixOptions, summary: DatasetSummary) -> ResolvedMatrix:
     elif feature_type not in types:
         raise unknown("feature type", feature_type, types)
 
-    finished = matrix.values in ("logged", "scaled")
+    values = matrix.values_of(feature_type)
+    finished = values in ("logged", "scaled")
     transform: Transform
     if options.transform != "auto":
         transform = options.transform
-    elif feature_type == PEAKS and matrix.values != "scaled":
+    elif feature_type == PEAKS and values != "scaled":
         transform = "binarize"
     else:
-        transform = "none" if finished or matrix.values == "binary" else "lognorm"
-    if (finished and transform == "lognorm") or (matrix.values == "scaled" and transform != "none"):
+        transform = "none" if finished or values == "binary" else "lognorm"
+    if (finished and transform == "lognorm") or (values == "scaled" and transform != "none"):
         raise _unfit(
-            f"Matrix {matrix.name!r} holds {matrix.values} values, to which `{transform}` does not "
+            f"Matrix {matrix.name!r} holds {values} values, to which `{transform}` does not "
             "apply. Use the transform `none`, or a `matrix.source` with counts."
         )
     return ResolvedMatrix(
@@ -200,10 +202,13 @@ def _matrix(options: MatrixOptions, summary: DatasetSummary) -> ResolvedMatrix:
 
 
 def _subset(options: SubsetOptions, summary: DatasetSummary) -> ResolvedSubset:
-    where = options.where
-    if where == "auto":
-        on_slide = any(c.name == IN_TISSUE and c.type == "boolean" for c in summary.cell_columns)
-        where = {IN_TISSUE: [True]} if on_slide else {}
+    flags = [c.name for c in summary.cell_columns if c.type == "boolean"]
+    where: dict[str, list[bool | int | float | str]]
+    where = {name: [True] for name in KEPT_BY_DEFAULT if name in flags}
+    if options.where != "auto":
+        # Choosing some cells must not bring droplets and copies back; `{}` asks for every row.
+        where.pop(IN_TISSUE, None)
+        where = where | options.where if options.where else {}
     for column in where:
         find(column, summary.cell_columns, "cell column")
     return ResolvedSubset(where=where, min_depth=options.min_depth)
@@ -224,7 +229,9 @@ def _embedding(
         _grouping(batch, summary)
     if source != COMPUTED:
         return StoredEmbedding(source=source, batch=batch)
-    scaled = find(matrix.source, summary.matrices, "matrix").values == "scaled"
+    scaled = (
+        find(matrix.source, summary.matrices, "matrix").values_of(matrix.feature_type) == "scaled"
+    )
     method, components = options.method, options.components
     if method == "auto" or method is None:
         method = "lsi" if matrix.feature_type == PEAKS and not scaled else "pca"

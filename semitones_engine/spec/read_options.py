@@ -14,13 +14,15 @@ class ReadOptions(Options):
     matrix: str | None = None
     """Which of several matrix files to read: its path, or a part of it that only it has."""
     orientation: Auto | Literal["features_as_rows", "cells_as_rows"] = "auto"
-    """For Matrix Market. `auto` goes by the label counts, then by the layout's convention."""
+    """`auto` goes by what the names look like, and for Matrix Market by the label counts."""
     genome: str | None = None
     """Which genome's genes to use, where there are several."""
     values: Auto | ValueKind = "auto"
     """What the values of the main matrix are. `auto` tells from the numbers."""
     absent_features: Literal["apart", "zero"] = "apart"
     """Of several samples: whether features that one lacks are set apart, or count as zero there."""
+    log_base: float | None = Field(default=None, gt=1, le=1000)
+    """The base to which the main matrix was logged, if the numbers do not show it."""
 
 
 class CellTableOptions(Options):
@@ -55,7 +57,7 @@ class ReadLimits(Options):
     max_members: int = Field(default=10_000, ge=1)
     """Files in an upload, those inside archives included."""
     max_hdf5_objects: int = Field(default=100_000, ge=1)
-    """Groups and arrays in an HDF5 file."""
+    """Groups and arrays in an HDF5 file, or files in a zipped zarr store."""
     max_annotation_bytes: int = Field(default=8 * 10**9, ge=1)
     """Size of names, cell columns and embeddings, which are read into memory."""
     max_expansion: int = Field(default=200, ge=1)

@@ -6,8 +6,20 @@ from pydantic import BaseModel, ConfigDict, Field
 
 GENES = "Gene Expression"
 PEAKS = "Peaks"
+ANTIBODIES = "Antibody Capture"
+CONTROLS = "Negative Control"
+SPIKE_INS = "Spike-in"
+SUMMARY_ROWS = "Summary Row"
 IN_TISSUE = "in_tissue"
 """The boolean cell column that tells Visium spots on the tissue from those off it."""
+ABOVE_BACKGROUND = "above_background"
+FIRST_COPY = "first_copy"
+KEPT_BY_DEFAULT = {
+    IN_TISSUE: "are off the tissue",
+    ABOVE_BACKGROUND: "are taken for empty droplets",
+    FIRST_COPY: "are exact copies of other cells",
+}
+"""Boolean cell columns, and why jobs leave out the cells that are false in them."""
 
 ValueKind = Literal["counts", "binary", "normalized", "logged", "scaled"]
 
@@ -31,6 +43,15 @@ class MatrixSummary(Summary):
     n_features: int
     n_entries: int = Field(description="Values that are not zero.")
     feature_types: dict[str, int] = Field(description="Number of features of each type.")
+    other_values: dict[str, ValueKind] = Field(
+        default={}, description="Feature types whose values are of another kind than `values`."
+    )
+    fault: Notice | None = Field(
+        default=None, description="Why jobs do not take this matrix unless they name it."
+    )
+
+    def values_of(self, feature_type: str) -> ValueKind:
+        return self.other_values.get(feature_type, self.values)
 
 
 class EmbeddingSummary(Summary):

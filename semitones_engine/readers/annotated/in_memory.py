@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from semitones_engine.readers.annotated.stored import named_features
-from semitones_engine.readers.annotations import fits_embedding, leave_out
+from semitones_engine.readers.annotated.on_disk import named_features, naming_columns
+from semitones_engine.readers.annotations import fits_embedding, leave_out, numbers_from_text
 from semitones_engine.readers.array_entries import compressed_entries, dense_entries
-from semitones_engine.readers.names import FEATURE_COLUMNS, plain
 from semitones_engine.readers.source import Entries, Features, Notices, Source, SourceMatrix
 
 
@@ -29,17 +28,20 @@ def read_anndata(adata: Any, notices: Notices) -> Source:
     for name, entry in adata.obsm.items():
         if sparse.issparse(entry):
             leave_out(name, "it is not a dense table of numbers", notices)
-        elif fits_embedding(name, array := np.asarray(entry), adata.n_obs, notices):
+        elif fits_embedding(
+            name, array := numbers_from_text(np.asarray(entry)), adata.n_obs, notices
+        ):
             embeddings[name] = array
     columns = {str(name): _column(series) for name, series in adata.obs.items()}
     return Source(_column(adata.obs_names).cast("str"), matrices, columns, embeddings)
 
 
 def _features(var: Any) -> Features:
-    wanted = {
-        str(n): _column(series) for n, series in var.items() if plain(str(n)) in FEATURE_COLUMNS
-    }
-    return named_features(_column(var.index).cast("str"), wanted)
+    index = _column(var.index).cast("str")
+    columns = {str(name): series for name, series in var.items()}
+    return named_features(
+        index, {n: _column(columns[n]) for n in naming_columns(index, [*columns])}
+    )
 
 
 def _column(series: Any) -> pa.Array:

@@ -6,21 +6,14 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from semitones_engine.readers.names import find_column, matches, plain
+from semitones_engine.readers.names import matches, plain
+from semitones_engine.readers.positions import position_columns, tell_assumed
 from semitones_engine.readers.source import Notices, listing
 from semitones_engine.readers.text.columns import MISSING_NUMBER, number_pattern
 from semitones_engine.spec.arrays import Float64s
 from semitones_engine.spec.errors import DataError, OptionError
 from semitones_engine.spec.read_options import CellTableOptions
 
-POSITION_COLUMNS = (
-    ("pxlcolinfullres", "pxlrowinfullres"),  # Space Ranger's own.
-    ("imagecol", "imagerow"),
-    *(
-        tuple(form.format(axis) for axis in "xyz")
-        for form in ("{}", "{}centroid", "center{}", "{}coord", "spatial{}")
-    ),
-)
 METHOD_IN_TITLE = re.compile(
     r"(?<![a-z])(?:pca|lsi|fdg|fle|mds|phate)(?![a-z])|umap|t[-_]?sne|diffmap|draw_graph",
     re.IGNORECASE,
@@ -42,11 +35,7 @@ def split_coordinates(
         for name, group in groups.items()
     }
     if guessed and "spatial" in groups and len(plain(groups["spatial"][0])) == 1:
-        notices.add(
-            "spatial_assumed",
-            f"{listing(groups['spatial'])} were taken as positions in a tissue, which jobs use by "
-            "default. If they are not, give jobs another `embedding.source`.",
-        )
+        tell_assumed(groups["spatial"], notices)
     return embeddings, {name: column for name, column in columns.items() if name not in used}
 
 
@@ -96,12 +85,9 @@ def _groups(columns: Mapping[str, pa.Array], options: CellTableOptions) -> dict[
 
 
 def _recognised(names: list[str]) -> dict[str, list[str]]:
-    groups = {}
-    for wanted in POSITION_COLUMNS:
-        axes = [find_column(names, [axis]) for axis in wanted]
-        if axes[0] and axes[1]:
-            groups["spatial"] = [axis for axis in axes if axis]
-            break
+    groups: dict[str, list[str]] = {}
+    if axes := position_columns(names):
+        groups["spatial"] = axes
     runs: dict[str, dict[int, str]] = {}
     for name in names:
         if numbered := NUMBERED.fullmatch(plain(name)):

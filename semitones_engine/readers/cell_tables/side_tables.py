@@ -90,7 +90,7 @@ def join_tables(
     tried = [
         file
         for file in tables
-        if file.path.stat().st_size * (GZIP_GAIN if file.gzipped else 1) <= largest
+        if file.path.stat().st_size * (GZIP_GAIN if file.compression else 1) <= largest
     ][:MAX_TABLES]
     for table in tried:
         try:

@@ -11,7 +11,9 @@ from semitones_engine.spec.errors import DataError, OptionError
 
 FILTERING = {"filtered": 0, "raw": 2, "unfiltered": 2}
 """Lower wins; a name that says neither counts as 1."""
-FORMAT_WORDS = frozenset(("matrix", "mtx", "h5", "gz", "tsv", "csv", "txt", "bed", "tar", "zip"))
+FORMAT_WORDS = frozenset(
+    ("matrix", "mtx", "h5", "gz", "bz2", "xz", "zst", "tsv", "csv", "txt", "bed", "tar", "zip")
+)
 
 
 def choose_matrix(
@@ -58,7 +60,7 @@ def companion(
     for file in files:
         name = PurePosixPath(file.name).name.lower()
         rank = next((n for n, pattern in enumerate(patterns) if re.search(pattern, name)), None)
-        if rank is not None and file.content not in ("mtx", "hdf5"):
+        if rank is not None and file.content not in ("mtx", "hdf5", "zarr"):
             folders, *words = _nearness(file, matrix)
             by_score[folders, -rank, *words].append(file)
 

@@ -1,6 +1,7 @@
 """Turns what a format's library raises on a broken file into one clear error."""
 
 import errno
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,9 +12,9 @@ from semitones_engine.spec.errors import DataError
 SYSTEM_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.EACCES, errno.ENOENT)
 DAMAGE = (
     *(OSError, RuntimeError, LookupError, ValueError, TypeError, AttributeError, OverflowError),
-    pa.ArrowException,
+    *(ZeroDivisionError, EOFError, zlib.error, pa.ArrowException),
 )
-"""h5py has no error of its own: what it raises depends on which part of a file is broken."""
+"""h5py and zarr have no error of their own: what they raise depends on which part is broken."""
 
 
 @contextmanager

@@ -1,34 +1,30 @@
 """One file of an upload, compressed or not, and its bytes as a stream."""
 
-import zipfile
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 from uuid import uuid4
 
-from isal import igzip, isal_zlib
-
 from semitones_engine.readers.budget import MEMORY_SHARE, Budget
+from semitones_engine.readers.files.compression import BROKEN_STREAM, Compression, compression_of
 from semitones_engine.readers.files.damage import damaged
-from semitones_engine.readers.files.signatures import HEAD, Content, recognise
+from semitones_engine.readers.files.signatures import ACCEPTED, HEAD, Content, recognise
+from semitones_engine.spec.errors import DataError
 
 BLOCK = 1 << 22
-BROKEN_STREAM: tuple[type[Exception], ...] = (
-    *(EOFError, zlib.error, igzip.BadGzipFile, zipfile.BadZipFile),
-    cast("type[Exception]", isal_zlib.error),
-)
 
 
 class Stream:
     """A file's bytes, read forwards only. What is inflated counts against the budget."""
 
-    def __init__(self, name: str, file: IO[bytes], gzipped: bool, budget: Budget) -> None:
+    def __init__(
+        self, name: str, file: IO[bytes], compression: Compression | None, budget: Budget
+    ) -> None:
         self._name, self._file, self._budget = name, file, budget
-        self._inflater = igzip.IGzipFile(fileobj=file) if gzipped else None  # type: ignore[no-untyped-call]
+        self._inflater = compression.open(file) if compression else None
         self._position = 0
 
     def read(self, size: int = BLOCK) -> bytes:
@@ -37,6 +33,8 @@ class Stream:
         try:
             data = (self._inflater or self._file).read(size)
         except BROKEN_STREAM as error:
+            if isinstance(error, OSError) and error.errno:  # The disk's fault, not the file's.
+                raise
             raise damaged(self._name, error) from error
         self._position += len(data)
         if self._inflater:
@@ -59,6 +57,23 @@ class Stream:
         while data := self.read(min(BLOCK, stop - self._position)):
             yield data
 
+    def whole_lines(self, longest: int) -> Iterator[memoryview]:
+        """Blocks that end with a line end, which is what keeps a kernel within bounds."""
+        rest = b""
+        for block in self.blocks():
+            text = rest + block
+            # A final CR may be half of a line end.
+            end = (text.rfind(b"\n") + 1) or (text.rfind(b"\r", 0, -1) + 1)
+            rest = text[end:]
+            if len(rest) > longest:
+                raise DataError(
+                    "unsupported_format",
+                    f"{self._name!r} has a line of more than {longest:,} bytes, so it is no text "
+                    f"that is read here. {ACCEPTED}.",
+                )
+            yield memoryview(text)[:end]
+        yield memoryview(rest + b"\n")
+
     def tell(self) -> int:
         return self._position
 
@@ -72,22 +87,24 @@ class InputFile:
     name: str
     """As the user knows it, with its folders."""
     path: Path
-    gzipped: bool
+    compression: Compression | None
     head: bytes
     """Its first bytes, inflated."""
+    parts: Mapping[str, Path] = field(default_factory=dict, compare=False)
+    """The files of a zarr store, which counts as one file, by their keys."""
 
     @cached_property
     def content(self) -> Content:
-        return recognise(self.head)
+        return "zarr" if self.parts else recognise(self.head)
 
     @contextmanager
     def open(self, budget: Budget) -> Iterator[Stream]:
         with self.path.open("rb") as file:
-            yield Stream(self.name, file, self.gzipped, budget)
+            yield Stream(self.name, file, self.compression, budget)
 
     def plain_path(self, budget: Budget) -> Path:
         """For formats that are not read from start to end."""
-        if not self.gzipped:
+        if not self.compression:
             return self.path
         with self.open(budget) as stream:
             return save(stream.blocks(), budget)
@@ -95,9 +112,11 @@ class InputFile:
 
 def input_file(name: str, path: Path, budget: Budget) -> InputFile:
     with path.open("rb") as file:
-        gzipped = file.read(2) == b"\x1f\x8b"
+        compression = compression_of(file.read(HEAD))
         file.seek(0)
-        return InputFile(name, path, gzipped, Stream(name, file, gzipped, budget).read(HEAD))
+        return InputFile(
+            name, path, compression, Stream(name, file, compression, budget).read(HEAD)
+        )
 
 
 def save(blocks: Iterator[bytes], budget: Budget) -> Path:

@@ -8,7 +8,7 @@ from semitones_engine.spec.errors import DataError
 HEAD = 4096
 
 Content = Literal[
-    "mtx", "hdf5", "tar", "zip", "parquet", "text", "empty",
+    "mtx", "hdf5", "zarr", "tar", "zip", "parquet", "text", "empty",
     "r", "html", "excel", "compressed", "pointer",
 ]  # fmt: skip
 
@@ -19,7 +19,7 @@ BINARY_SIGNATURES: dict[Content, bytes] = {
     "zip": rb"PK(\x03\x04|\x05\x06)",
     "parquet": rb"PAR1[\0-\x1f]",
     "r": rb"RD[XAB][23]\n|X\n\0\0\0[\2\3]|A\n[23]\n\d{6}\n",
-    "compressed": rb"BZh[1-9]1AY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a",
+    "compressed": rb"7z\xbc\xaf|Rar!\x1a",
 }
 TEXT_SIGNATURES: dict[Content, str] = {
     "empty": r"\Z",
@@ -32,32 +32,32 @@ FROM_R = (
     "In R, write the counts with `DropletUtils::write10xCounts()`, or an h5ad with "
     "`anndataR::write_h5ad()` or `zellkonverter::writeH5AD()`"
 )
-ACCEPTED = "Send an h5ad, a 10x .h5, or a Matrix Market file with its label files"
-FROM_TABLE = f"{ACCEPTED}; `anndata.io.read_csv(...).write_h5ad(...)` converts a table of counts"
+ACCEPTED = (
+    "Send an h5ad, h5mu, loom or 10x .h5 file, a zarr store, a table of counts, or a Matrix Market "
+    "file with its label files"
+)
 REMEDIES = {
     "r": ("an R data file (.rds or .RData)", FROM_R),
     "h5seurat": (
         "an h5Seurat file",
         'In R, convert it with `SeuratDisk::Convert(file, dest = "h5ad")`',
     ),
-    "loom": ("a loom file", "Convert it with `anndata.io.read_loom(...).write_h5ad(...)`"),
-    "h5mu": (
-        "a MuData file (.h5mu)",
-        'Save one modality, as with `mudata.read_h5mu(...)["rna"].write_h5ad(...)`',
-    ),
-    "hdf5": ("an HDF5 file that is neither an h5ad nor a 10x matrix", ACCEPTED),
+    "hdf5": ("an HDF5 file in none of the layouts that are read", ACCEPTED),
     "html": (
         "an HTML or XML page, probably from a download that failed",
         "Download the data again from a direct link",
     ),
     "pointer": ("a Git LFS pointer, not the data", "Fetch the file with `git lfs pull`"),
     "compressed": (
-        "compressed with bzip2, xz, zstd, 7z or rar, as some .rds files also are",
+        "a 7z or rar archive",
         "Unpack it, or pack it with gzip, zip or tar",
     ),
-    "excel": ("an Excel workbook", f"Save it as CSV. {FROM_TABLE}"),
+    "excel": ("an Excel workbook", "Save the sheet of counts as CSV, and send that"),
     "parquet": ("a Parquet table, not a matrix", ACCEPTED),
-    "text": ("text with no `%%MatrixMarket` first line, so not a matrix", FROM_TABLE),
+    "no_banner": (
+        "like a Matrix Market file, but its first line, `%%MatrixMarket`, is missing",
+        "Put `%%MatrixMarket matrix coordinate real general` above the line that gives its size",
+    ),
     "empty": ("empty", ACCEPTED),
     "tar": ("an archive nested too deeply in archives", "Unpack it first"),
     "zip": ("an archive nested too deeply in archives", "Unpack it first"),

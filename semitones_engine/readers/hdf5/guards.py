@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
 
 from semitones_engine.readers.budget import MEMORY_SHARE, Budget
 from semitones_engine.spec.errors import DataError
@@ -51,21 +50,6 @@ class HeapCheckingFile(io.BufferedReader):
             if not 0 < span <= size - at:
                 raise ValueError("a string has an impossible size")
             at += span
-
-
-def check_plain_type(dtype: np.dtype[Any]) -> None:
-    """Refuse references and ragged lists: a broken string type passes for one and crashes h5py."""
-    if dtype.base.kind not in "biuf" and h5py.check_string_dtype(dtype.base) is None:
-        raise ValueError("an array holds neither numbers nor text")
-
-
-def attribute(node: h5py.HLObject, *names: str) -> Any:
-    """The first of these attributes that the node has, or None."""
-    for name in names:
-        if name in node.attrs:
-            check_plain_type(node.attrs.get_id(name).dtype)
-            return node.attrs[name]
-    return None
 
 
 def check_self_contained(name: str, root: h5py.File, size: int, budget: Budget) -> None:

@@ -1,13 +1,18 @@
 """Cell Ranger's HDF5 matrices: one group per genome before version 3, and one in all since."""
 
-from semitones_engine.readers.hdf5.file import Hdf5, tenx_groups
-from semitones_engine.readers.names import unknown_genome
+import numpy as np
+
+from semitones_engine.readers.aggregation import add_samples, listed_samples
+from semitones_engine.readers.array_file import ArrayFile, as_text, attribute
+from semitones_engine.readers.features import unknown_genome
+from semitones_engine.readers.hdf5.file import tenx_groups
 from semitones_engine.readers.source import Features, Source, SourceMatrix, listing
+from semitones_engine.readers.upload import Upload
 from semitones_engine.spec.errors import DataError
 
 
-def read_tenx_h5(file: Hdf5, genome: str | None) -> Source:
-    group = file.root[_choose_group(file, genome)]
+def read_tenx_h5(file: ArrayFile, upload: Upload) -> Source:
+    group = file.root[_choose_group(file, upload.options.genome)]
     if "features" in group:
         ids = group["features/id"]
         wanted = {name: f"features/{name}" for name in ("name", "feature_type", "genome")}
@@ -27,10 +32,14 @@ def read_tenx_h5(file: Hdf5, genome: str | None) -> Source:
     columns = {name: file.column(array).cast("str") for name, array in arrays.items()}
     features = Features(file.column(ids).cast("str"), columns)
     matrix = SourceMatrix(features, file.compressed_entries(group, shape, by_cell=True))
-    return Source(file.column(group["barcodes"]).cast("str"), {"X": matrix})
+    source = Source(file.column(group["barcodes"]).cast("str"), {"X": matrix})
+    libraries = attribute(file.root, "library_ids")
+    names = [] if libraries is None else [as_text(name) for name in np.ravel(libraries)]
+    add_samples(source, listed_samples(upload) or names, upload.notices)
+    return source
 
 
-def _choose_group(file: Hdf5, genome: str | None) -> str:
+def _choose_group(file: ArrayFile, genome: str | None) -> str:
     groups = tenx_groups(file.root)
     if "matrix" in groups:
         return "matrix"

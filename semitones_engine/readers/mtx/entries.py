@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.files.input_file import BLOCK, InputFile, Stream
+from semitones_engine.readers.files.input_file import BLOCK, InputFile
 from semitones_engine.readers.mtx.lines import OUTSIDE, parse_lines
 from semitones_engine.readers.overlap import map_ahead
 from semitones_engine.readers.source import Entries
@@ -17,11 +17,12 @@ from semitones_engine.spec.arrays import Float32s, Int32s
 from semitones_engine.spec.errors import DataError
 
 BANNER = re.compile(
-    rb"matrixmarket\s+matrix\s+(coordinate|array)\s+(integer|unsigned-integer|real|double|pattern)"
-    rb"(?:[ \t]+(general|symmetric))?\s*$"
+    rb"matrixmarket\s+matrix\s+(coordinate|array)\s+"
+    rb"(integer|unsigned-integer|real|double|float|pattern)(?:[ \t]+(general|symmetric))?\s*$"
 )
 LINE = re.compile(rb"([^\r\n]*)(\r\n?|\n|\Z)")
 MAX_HEADER = 1 << 18
+SPLICING_STATES = 3
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Header:
     n_entries: int
     n_indices: int
     """Indices on a line: 2, or none in an `array`."""
-    has_values: bool
+    n_values: int
+    """Values on a line: none in a `pattern`, and three in STARsolo's early Velocyto output."""
     symmetric: bool
     size: int
     """In bytes."""
@@ -72,19 +74,21 @@ def read_header(file: InputFile, budget: Budget) -> Header:
         raise _malformed(file, "it is `symmetric` but not square")
     n_entries = n_rows * n_columns if dense else stated[0]
     budget.count_declared(n_entries * len(b"0\n" if dense else b"1 1\n"))
-    has_values = banner[2] != b"pattern"
-    return Header(
-        n_rows, n_columns, n_entries, 0 if dense else 2, has_values, symmetric, end, number
-    )
+    _, first_entry, _ = next(lines, (0, b"", 0))
+    n_values = 0 if banner[2] == b"pattern" else 1
+    if n_values and not dense and re.fullmatch(rb"\d+(\s+\d+){4}", first_entry):
+        n_values = SPLICING_STATES
+    return Header(n_rows, n_columns, n_entries, 0 if dense else 2, n_values, symmetric, end, number)
 
 
 def read_entries(
     file: InputFile, header: Header, budget: Budget, *, cells_as_rows: bool
 ) -> Iterator[Entries]:
     n_entries, n_lines = 0, header.n_lines
+    total, at_the_edge = 0.0, False
     with file.open(budget) as stream:
         stream.seek(header.size)
-        for parsed in map_ahead(partial(_parse_block, header), _whole_lines(file, stream)):
+        for parsed in map_ahead(partial(_parse_block, header), stream.whole_lines(BLOCK)):
             n_lines += parsed.n_lines
             if parsed.fault:
                 raise _fault(file, header, parsed, n_lines + 1)
@@ -92,6 +96,9 @@ def read_entries(
             first, n_entries = n_entries, n_entries + len(values)
             if n_entries > header.n_entries:
                 raise _malformed(file, f"it declares {header.n_entries:,} entries and has more")
+            if header.n_indices and len(values) and total <= header.n_entries:
+                total += values.sum(dtype=np.float64)
+                at_the_edge = rows[-1] + 1 == header.n_rows or columns[-1] + 1 == header.n_columns
             if not header.n_indices:
                 places = np.flatnonzero(values)
                 columns, rows = np.array(np.divmod(first + places, header.n_rows), np.int32)
@@ -104,7 +111,8 @@ def read_entries(
             else:
                 cells, features = (rows, columns) if cells_as_rows else (columns, rows)
                 yield Entries(cells, features, values, done)
-    if n_entries < header.n_entries:
+    # DNBelab's tools declare the sum of the values in place of their number.
+    if n_entries < header.n_entries and not (total == header.n_entries and at_the_edge):
         raise DataError(
             "truncated_matrix",
             f"{file.name!r} is cut short: it declares {header.n_entries:,} entries and has "
@@ -112,26 +120,8 @@ def read_entries(
         )
 
 
-def warm_up() -> None:
-    """Load or compile the readers' one kernel."""
-    _parse_block(Header(1, 1, 1, 2, True, False, 0, 0), memoryview(b"1 1 1\n"))
-
-
-def _whole_lines(file: InputFile, stream: Stream) -> Iterator[memoryview]:
-    """Blocks that end with a line end, which is what keeps the kernel within bounds."""
-    rest = b""
-    for block in stream.blocks():
-        text = rest + block
-        end = (text.rfind(b"\n") + 1) or (text.rfind(b"\r") + 1)
-        rest = text[end:]
-        if len(rest) > BLOCK:
-            raise _malformed(file, f"a line is longer than {BLOCK:,} bytes")
-        yield memoryview(text)[:end]
-    yield memoryview(rest + b"\n")
-
-
 def _parse_block(header: Header, text: memoryview) -> _Parsed:
-    n_fields = header.n_indices + header.has_values
+    n_fields = header.n_indices + header.n_values
     most = len(text) // (2 * n_fields)
     rows, columns = np.empty((2, most if header.n_indices else 0), np.int32)
     values = np.empty(most, np.float32)
@@ -148,7 +138,7 @@ def _fault(file: InputFile, header: Header, parsed: _Parsed, line_number: int) -
     if parsed.fault == OUTSIDE:
         size = f"{header.n_rows:,} x {header.n_columns:,}"
         return _malformed(file, f"{place}, outside the declared {size} (indices start at 1)")
-    fields = ["row", "column"][: header.n_indices] + ["value"] * header.has_values
+    fields = ["row", "column"][: header.n_indices] + ["value"] * header.n_values
     return _malformed(file, f"{place}, and should be `{' '.join(fields)}` in plain numbers")
 
 

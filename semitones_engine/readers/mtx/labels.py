@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from semitones_engine.readers import names
 from semitones_engine.readers.budget import Budget
+from semitones_engine.readers.features import holds_types
 from semitones_engine.readers.files.input_file import InputFile
 from semitones_engine.readers.source import Features
 from semitones_engine.readers.text.columns import typed_columns
@@ -36,11 +37,11 @@ class LabelFile:
         headed = count < len(self.grid)
         headings = self.grid.row(0) if headed else None
         columns = (self.grid.from_row(1) if headed else self.grid).columns
-        if len(columns) > 1 and _numbers_rows(columns[0]):
+        if len(columns) > 1 and numbers_rows(columns[0]):
             if headings and STOCK_HEADING.fullmatch(names.plain(headings[0])):
                 return headings[1:], columns[1:]
             # Ids may be 1, 2, 3 too; then a symbol follows, and perhaps a type.
-            if not headings and len(columns) > 2 and not names.holds_types(columns[2]):
+            if not headings and len(columns) > 2 and not holds_types(columns[2]):
                 return None, columns[1:]
         return headings, columns
 
@@ -64,7 +65,7 @@ def cell_labels(file: LabelFile, count: int) -> tuple[pa.Array, dict[str, pa.Arr
     """The cells' names, and the other columns of a file that has headings."""
     headings, columns = file.columns(count)
     if headings is None:
-        return columns[1 if len(columns) > 1 and _numbers_rows(columns[0]) else 0], {}
+        return columns[1 if len(columns) > 1 and numbers_rows(columns[0]) else 0], {}
     named = _named(headings, columns)
     key = names.find_column(named, CELL_COLUMNS) if headings[0] else None
     cells = named.pop(next(iter(named)) if key is None else key)
@@ -80,7 +81,7 @@ def feature_labels(file: LabelFile, count: int) -> Features:
         return Features(peaks, {"type": pa.repeat(PEAKS, count)})
     named = _named(headings or [str(place) for place in range(len(columns))], columns)
     # Whatever the headings do not say follows Cell Ranger's order: id, symbol, and then the rest.
-    types = next((name for name, column in named.items() if names.holds_types(column)), None)
+    types = next((name for name, column in named.items() if holds_types(column)), None)
     free = [name for name in named if name != types] or list(named)
     key = names.find_column(named, names.ID_COLUMNS)
     key = free[0] if key is None else key
@@ -94,7 +95,7 @@ def feature_labels(file: LabelFile, count: int) -> Features:
 def _starts_with_headings(grid: Grid) -> bool:
     return all(grid.row(0)[1:]) and any(
         HEADING.fullmatch(names.plain(column[0].as_py()))
-        and not names.holds_types(column[:1])
+        and not holds_types(column[:1])
         and column[0] not in column[1:SAMPLED]
         for column in grid.columns
     )
@@ -109,7 +110,7 @@ def _could_be_symbols(heading: str, column: pa.Array) -> bool:
     return varied and names.plain(heading) not in names.FEATURE_COLUMNS
 
 
-def _numbers_rows(column: pa.Array) -> bool:
+def numbers_rows(column: pa.Array) -> bool:
     numbers = names.numbered("", len(column))
     return bool(
         column.equals(numbers) or (column[0].as_py() == "0" and column[1:].equals(numbers[:-1]))

@@ -7,9 +7,11 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from semitones_engine.readers.aggregation import add_samples, listed_samples
 from semitones_engine.readers.files.choosing import companion
+from semitones_engine.readers.files.compression import COMPRESSED
 from semitones_engine.readers.files.input_file import InputFile
-from semitones_engine.readers.mtx.entries import Header, read_entries, read_header
+from semitones_engine.readers.mtx.entries import SPLICING_STATES, Header, read_entries, read_header
 from semitones_engine.readers.mtx.labels import LabelFile, cell_labels, feature_labels, read_labels
 from semitones_engine.readers.names import numbered
 from semitones_engine.readers.source import (
@@ -28,7 +30,7 @@ from semitones_engine.spec.read_options import ReadOptions
 def _role(*words: str) -> list[str]:
     """Patterns for text files whose name's last role word is one of `words`."""
     later = r"(?!.*(barcode|feature|genes|peaks|\.names))"
-    return [rf"{word}(?![a-z]){later}([^.]*|.*\.(tsv|csv|txt|bed))(\.gz)?$" for word in words]
+    return [rf"{word}(?![a-z]){later}([^.]*|.*\.(tsv|csv|txt|bed)){COMPRESSED}$" for word in words]
 
 
 CELL_FILES = _role(
@@ -47,10 +49,9 @@ FEATURE_FILES = _role(
         "(?<![a-z])var",
     )
 )
-SYMBOL_FILES = [r"genes\.names\.txt(\.gz)?$"]
+SYMBOL_FILES = [rf"genes\.names\.txt{COMPRESSED}$"]
 CELLS_AS_ROWS = re.compile(r"cells_x_|quants_mat|all_genes|\.genes\.txt|\.barcodes\.txt")
 """File names of kallisto, alevin-fry and Parse; Cell Ranger and STARsolo have features as rows."""
-SPLICING_STATES = 3
 
 
 def read_mtx(matrix: InputFile, upload: Upload) -> Source:
@@ -83,6 +84,12 @@ def read_mtx(matrix: InputFile, upload: Upload) -> Source:
             "alevin-fry's spliced, unspliced and ambiguous counts were summed for each gene.",
         )
 
+    if header.n_values > 1:
+        notices.add(
+            "splicing_summed",
+            "STARsolo's spliced, unspliced and ambiguous counts were summed for each gene.",
+        )
+
     used = [matrix.name, *(file.name for file in found if file)]
     rows = "cells" if cells_as_rows else "features"
     notices.add("files_read", f"Read {listing(used)}, with {rows} as rows.")
@@ -96,7 +103,9 @@ def read_mtx(matrix: InputFile, upload: Upload) -> Source:
                 f"No file names the {what}s, so they are {what}_1, {what}_2 and so on. To name "
                 f"them, send `{usual}.tsv` with the matrix.",
             )
-    return Source(cells, {"X": SourceMatrix(features, entries)}, columns)
+    source = Source(cells, {"X": SourceMatrix(features, entries)}, columns)
+    add_samples(source, listed_samples(upload), notices)
+    return source
 
 
 def _shape(header: Header, cells_as_rows: bool) -> tuple[int, int]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from semitones_engine.readers.samples.part import Part
 from semitones_engine.readers.source import Notices, listing
 from semitones_engine.spec.arrays import Float64s
-from semitones_engine.spec.summary import IN_TISSUE
+from semitones_engine.spec.summary import KEPT_BY_DEFAULT
 from semitones_engine.storage.dataset import Dataset
 
 SAMPLE = "sample"
@@ -80,8 +80,8 @@ def _joined_column(name: str, tables: Sequence[pa.Table]) -> pa.Array:
         kind = pa.float64()
     else:
         kind = pa.string()
-    # A slide that does not say which spots are off the tissue has none.
-    absent = pa.scalar(True if name == IN_TISSUE else None, kind)
+    # A sample that marks no cell to be left out has none.
+    absent = pa.scalar(True if name in KEPT_BY_DEFAULT else None, kind)
     return _concatenated(
         [
             table[name].cast(kind, safe=False)

@@ -58,6 +58,7 @@ def store_study(
         annotate(source)
     if options.values == "auto":  # A sample may have been read with `values`.
         options = options.model_copy(update={"values": next(iter(chosen.values()))[0].values})
+    options = options.model_copy(update={"log_base": None})  # The samples are converted already.
     summary = store(
         source, folder, options=options, budget=budget, notices=notices, progress=progress
     )

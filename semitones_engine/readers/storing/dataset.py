@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import pyarrow as pa
-
 from semitones_engine.readers import annotations
+from semitones_engine.readers.aggregation import add_samples
 from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.names import feature_table, unique, unique_ids
+from semitones_engine.readers.positions import settle_positions
 from semitones_engine.readers.source import Notices, Source
-from semitones_engine.readers.storing.transposition import write_entries
-from semitones_engine.readers.storing.values import Survey, survey
+from semitones_engine.readers.storing.cells import cell_table
+from semitones_engine.readers.storing.matrices import StoredMatrix, store_matrix
 from semitones_engine.runtime.progress import Progress
 from semitones_engine.spec.errors import DataError
+from semitones_engine.spec.matrices import SMOOTHED, best_matrix, fault_of
 from semitones_engine.spec.read_options import ReadOptions
 from semitones_engine.spec.summary import DatasetSummary, MatrixSummary
 from semitones_engine.storage import folder as storage
@@ -27,9 +27,21 @@ def store(
     notices: Notices,
     progress: Progress | None,
 ) -> DatasetSummary:
-    matrices = _store_matrices(source, folder, options, budget, notices, progress)
-    cells = _cell_table(source, notices)
-    embeddings = annotations.stored_embeddings(source.embeddings, notices)
+    matrices, main = _store_matrices(source, folder, options, budget, notices, progress)
+    if fault := fault_of(main.summary):
+        if fault.code != SMOOTHED:  # Naming the matrix in a job would not mend these.
+            raise DataError(fault.code, fault.detail)
+        notices.append(fault)
+    elif fault := fault_of(matrices[0]):
+        notices.add(fault.code, f"Jobs take {main.summary.name!r}. {fault.detail}")
+    notices.extend(notice for notice in main.notices if notice not in notices)
+
+    local = settle_positions(source, notices)
+    embeddings = annotations.stored_embeddings(source.embeddings, notices, not_spatial=local)
+    positions = next((array for embedding, array in embeddings if embedding.spatial), None)
+    if positions is not None:  # Slides would lie over each other, whatever format they came in.
+        add_samples(source, [], notices)
+    cells = cell_table(source, main, positions, notices)
     budget.check_disk(cells.nbytes + sum(array.nbytes for _, array in embeddings))
     storage.write_table(storage.cells_file(folder, 0), cells)
     for position, (_, coordinates) in enumerate(embeddings):
@@ -57,7 +69,9 @@ def _store_matrices(
     budget: Budget,
     notices: Notices,
     progress: Progress | None,
-) -> list[MatrixSummary]:
+) -> tuple[list[MatrixSummary], StoredMatrix]:
+    """Their summaries, and the one that jobs take by default."""
+
     def reporter(number: int) -> Callable[[float], None]:
         total = len(source.matrices)
         return lambda share: progress("reading", (number + share) / total) if progress else None
@@ -66,76 +80,25 @@ def _store_matrices(
         raise DataError(
             "no_matrix", "There is no matrix: no `X`, `raw` or layer. Save the data with one."
         )
-    n_cells = len(source.cells)
-    summaries: list[MatrixSummary] = []
+    stored: list[StoredMatrix] = []
     for number, (name, matrix) in enumerate(source.matrices.items()):
-        shape = (n_cells, len(matrix.features.ids))
-        budget.check_shape(*shape)
-        files = storage.matrix_files(folder, len(summaries))
-        features = feature_table(matrix.features, genome=options.genome, notices=notices)
-        entries = matrix.entries if min(shape) else ()
-        write_entries(entries, files, shape=shape, budget=budget, on_progress=reporter(number))
-        stored = storage.map_entries(files, n_cells=n_cells)
-        if not len(stored.values):
-            annotations.leave_out(name, "all its values are zero", notices)
-            for path in (files.starts, files.cells, files.values):
-                path.unlink()
-            continue
-        storage.write_table(files.features, features)
-        found = survey(stored)
-        is_main = not summaries
-        _tell(name, found, notices, is_main=is_main, guessed=options.values == "auto")
-        types = features["feature_type"].value_counts().to_pylist()
-        summaries.append(
-            MatrixSummary(
-                name=name,
-                values=options.values if is_main and options.values != "auto" else found.kind,
-                n_features=len(features),
-                n_entries=len(stored.values),
-                feature_types={row["values"]: row["counts"] for row in types},
-            )
+        found = store_matrix(
+            name,
+            matrix,
+            source.cells,
+            storage.matrix_files(folder, len(stored)),
+            # What the caller says of the values is said of the first matrix.
+            options=ReadOptions(genome=options.genome) if stored else options,
+            budget=budget,
+            notices=notices,
+            on_progress=reporter(number),
         )
-    if not summaries:
+        stored += [found] if found else []
+    if not stored:
         raise DataError(
             "no_entries",
-            f"The matrix of {n_cells:,} cells and {shape[1]:,} features has no entries other "
-            "than zero. Check that the right matrix was exported.",
+            f"The matrix of {len(source.cells):,} cells and {len(matrix.features.ids):,} features "
+            "has no entries other than zero. Check that the right matrix was exported.",
         )
-    return summaries
-
-
-def _tell(name: str, found: Survey, notices: Notices, *, is_main: bool, guessed: bool) -> None:
-    if found.n_not_finite:
-        notices.add(
-            "not_finite",
-            f"{name!r} has {found.n_not_finite:,} values that are NaN or infinite. The features "
-            "that hold them are not scored.",
-        )
-    if is_main and guessed and not found.whole and found.kind != "scaled":
-        notices.add(
-            "values_assumed",
-            f"The values of {name!r} are not whole numbers and were taken as `{found.kind}`. If "
-            "that is wrong, read the files with `values`, or give a job `matrix.transform`.",
-        )
-    if is_main and found.n_empty_cells:
-        notices.add(
-            "empty_cells",
-            f"{found.n_empty_cells:,} cells have no entries in {name!r}, and jobs leave them out. "
-            "If the matrix is unfiltered, give jobs `subset.min_depth` to leave out empty "
-            "droplets too.",
-        )
-
-
-def _cell_table(source: Source, notices: Notices) -> pa.Table:
-    ids = unique_ids(source.cells, "cell", notices)
-    own = {} if ids.equals(source.cells) else {"cell_name": source.cells}
-    columns = [
-        *annotations.stored_columns(own, notices).items(),
-        *annotations.stored_columns(source.columns, notices).items(),
-    ]
-    given = ["cell", *(name for name, _ in columns)]
-    names = unique(pa.array(given)).to_pylist()
-    for old, new in zip(given, names, strict=True):
-        if old != new:
-            notices.add("renamed", f"The cell column {old!r} is called {new!r}: its name is taken.")
-    return pa.table([ids, *(column for _, column in columns)], names=names)
+    summaries = [matrix.summary for matrix in stored]
+    return summaries, stored[summaries.index(best_matrix(summaries))]

@@ -11,7 +11,7 @@ from semitones_engine.spec.arrays import Bools, Float64s, Int64s
 from semitones_engine.spec.errors import DataError
 from semitones_engine.spec.planning import Shape, find, require_cells
 from semitones_engine.spec.resolved import COMPUTED, ResolvedOptions
-from semitones_engine.spec.summary import Notice, ValueKind
+from semitones_engine.spec.summary import KEPT_BY_DEFAULT, Notice, ValueKind
 from semitones_engine.stages.matrix import transforms
 from semitones_engine.stages.matrix.columns import Columns, columns_of
 from semitones_engine.stages.matrix.slicing import take_cells
@@ -54,7 +54,8 @@ class Prepared:
 def prepare(dataset: Dataset, options: ResolvedOptions) -> Prepared:
     """Choose cells and features and transform the values, normalising within one feature type."""
     matrix = dataset.matrices[options.matrix.source]
-    values = find(options.matrix.source, dataset.summary.matrices, "matrix").values
+    summary = find(options.matrix.source, dataset.summary.matrices, "matrix")
+    values = summary.values_of(options.matrix.feature_type)
     of_type = np.asarray(pc.equal(matrix.features["feature_type"], options.matrix.feature_type))
     typed = np.flatnonzero(of_type)
     totals = transforms.cell_totals(matrix.entries, typed)
@@ -99,7 +100,11 @@ def _choose_cells(
     conditions = {}
     for column, values in subset.where.items():
         allowed = " or ".join(json.dumps(value, ensure_ascii=False) for value in values)
-        conditions[f"do not have {column} = {allowed}"] = cells_where({column: values}, dataset)
+        usual = KEPT_BY_DEFAULT.get(column) if values == [True] else None
+        reason = f"do not have {column} = {allowed}"
+        conditions[f"{usual} (they {reason})" if usual else reason] = cells_where(
+            {column: values}, dataset
+        )
     conditions["are empty"] = depth > 0
     if subset.min_depth:
         conditions[f"have a depth below {subset.min_depth:g}"] = totals >= subset.min_depth

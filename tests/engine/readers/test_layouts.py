@@ -147,7 +147,7 @@ def test_millions_of_empty_barcodes_are_kept_and_counted():
     matrix = b"%%MatrixMarket matrix coordinate integer general\n30000 2000000 2\n1 1 1\n5 9 2\n"
     detail = notices(load(matrix))["empty_cells"]
     assert "1,999,998 cells" in detail
-    assert "min_depth" in detail
+    assert "leave them out" in detail
 
 
 def test_tables_beside_the_matrix_are_joined_and_the_rest_is_named():

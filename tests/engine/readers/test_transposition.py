@@ -12,7 +12,8 @@ from semitones_engine.readers import (
     ingest,
 )
 from semitones_engine.readers.files.input_file import Stream
-from semitones_engine.readers.storing import transposition, values
+from semitones_engine.readers.inspection import survey
+from semitones_engine.readers.storing import transposition
 from semitones_engine.spec.read_options import ReadLimits, ReadOptions
 from tests.engine.readers import writers
 from tests.engine.readers.writers import annotated, dense, h5ad
@@ -56,7 +57,7 @@ def test_any_order_and_any_step_give_the_summed_matrix(shape, sizes, form, seed)
 @pytest.mark.parametrize("form", FORMS)
 def test_memory_does_not_grow_with_the_entries(form, monkeypatch, tmp_path):
     work_in_steps(monkeypatch, 1 << 12, 1 << 13, 1 << 13)
-    monkeypatch.setattr(values, "STEP", 1 << 12)
+    monkeypatch.setattr(survey, "STEP", 1 << 12)
     monkeypatch.setattr(Stream, "blocks", small_blocks)
     sample = writers.made_up(1000, 500)
     path = tmp_path / "upload"

@@ -199,12 +199,9 @@ def test_each_limit_is_kept_and_named(limit, value, files):
     [
         (gzip.compress(b"X\n\0\0\0\3\0\4\2\1"), ("R data file", "write10xCounts")),
         (b"RDX3\nX\n\0\0\0\3", ("R data file", "write_h5ad")),
-        (b"\xfd7zXZ\0\0\0", ("xz", "gzip")),
+        (b"7z\xbc\xaf\x27\x1c", ("7z", "gzip")),
         (writers.hdf5({"assays/RNA/counts": [1], "cell.names": [1]}), ("h5Seurat", "Convert")),
-        (writers.hdf5({"matrix": [[1]], "row_attrs/Gene": [1]}), ("loom", "read_loom")),
-        (writers.hdf5({"mod/rna/X": [[1]], "obs/a": [1], "var/a": [1]}), ("MuData", "modality")),
         (b"\n<!DOCTYPE html><title>404</title>", ("HTML", "Download")),
-        (b"gene,c1,c2\nA,1,0\n", ("not a matrix", "read_csv")),
         (b"", ("empty", "h5ad")),
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else "",

@@ -1,0 +1,1 @@
+"""What the names and numbers show that no file states: the rules against silent misreads."""
