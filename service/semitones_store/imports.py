@@ -13,6 +13,7 @@ from pathlib import Path
 
 from semitones_engine.spec.errors import DataError, LimitError, OptionError
 from semitones_engine.spec.paths import allow_open_files, path_names
+from semitones_engine.spec.skipped_files import is_wanted
 from semitones_store.errors import NotFoundError
 from semitones_store.settings import Settings
 
@@ -45,14 +46,15 @@ class ImportFolders:
 
     def find(self, given: str) -> Path:
         """A relative path is looked for in each folder. One outside looks like one that is not."""
-        for folder in self.listed:
+        # Through `..`, the answer would tell which folders there are outside.
+        for folder in self.listed if ".." not in Path(given).parts else []:
             with suppress(OSError, RuntimeError):  # A loop of links raises either.
                 if self.holds((folder / given).resolve(strict=True)):
                     return folder / given
         raise NotFoundError(
             "path_not_found",
             f"There is no {given[:300]!r} that the service may read for you. Give a file or folder "
-            f"in {', '.join(repr(str(folder)) for folder in self.listed)}.",
+            f"in {', '.join(repr(str(folder)) for folder in self.listed)}, without `..`.",
         )
 
 
@@ -68,9 +70,7 @@ class Opened:
 def open_files(settings: Settings, owner: str, given: Sequence[str]) -> Iterator[Opened]:
     """The files that these paths are or hold. They are only ever opened for reading."""
     folders = ImportFolders.of(settings, owner)
-    found = [folders.find(path) for path in given]
-    # `link/..` is not the folder that the link lies in.
-    named = path_names([path.resolve() if ".." in path.parts else path for path in found])
+    named = path_names([folders.find(path) for path in given])
     most = settings.limits.max_members
     allow_open_files(most)
     opened = Opened()
@@ -83,6 +83,10 @@ def open_files(settings: Settings, owner: str, given: Sequence[str]) -> Iterator
             real = held.readlink() if held else None
             if held is None or real is None or real in above or not folders.holds(real):
                 opened.passed_over.append(name.as_posix())
+            elif held.is_file() and above and not is_wanted(name.as_posix()):
+                continue  # Reads and images lie beside a matrix, and would count as its size.
+            elif not os.access(held, os.R_OK):
+                raise _unreadable(name)
             elif held.is_file():
                 opened.files[name.as_posix()] = held
             else:

@@ -21,7 +21,7 @@ from semitones_engine.readers.files.input_file import InputFile
 from semitones_engine.readers.names import matches
 from semitones_engine.readers.samples.cells import SAMPLE
 from semitones_engine.readers.source import Notices, listing
-from semitones_engine.readers.text.columns import MISSING_TEXT, stray_values, typed_columns
+from semitones_engine.readers.text.columns import labels, stray_values, typed_columns
 from semitones_engine.readers.text.grid import unreadable
 from semitones_engine.spec.arrays import Float64s
 from semitones_engine.spec.errors import DataError, OptionError, SemitonesError
@@ -163,15 +163,14 @@ def _columns(
     columns = {n: column.take(used) for n, column in table.columns.items() if n not in keys}
     if not columns:
         raise DataError("nothing_to_add", f"{table.name} has no column beside the cell names.")
-    labels = {name: columns[name].cast("str") for name in options.categorical if name in columns}
+    given = {name: columns[name].cast("str") for name in options.categorical if name in columns}
     if table.delimiter is not None:
-        labels = {n: pc.if_else(matches(c, MISSING_TEXT), None, c) for n, c in labels.items()}
+        given = {name: labels(column) for name, column in given.items()}
     text = {
         name: column.cast("str")
         for name, column in columns.items()
-        if name not in labels and (table.delimiter is not None or _may_have_units(column))
+        if name not in given and (table.delimiter is not None or _may_have_units(column))
     }
-    # In Parquet, only numbers with a unit are mistyped: other text was meant as text.
     typed = typed_columns(text, delimiter=table.delimiter or ",", decimal=table.decimal)
     for name, column in typed.items():
         if strays := stray_values(column):
@@ -181,7 +180,7 @@ def _columns(
                 f"{listing(strays, 3)}. To use it as numbers, write all in one unit, or as blanks.",
             )
     places = pc.index_in(match.rows, used)
-    return {name: column.take(places) for name, column in (columns | typed | labels).items()}
+    return {name: column.take(places) for name, column in (columns | typed | given).items()}
 
 
 def _agree(samples: pa.Array, match: Match, own: pa.Array) -> bool:
@@ -189,6 +188,7 @@ def _agree(samples: pa.Array, match: Match, own: pa.Array) -> bool:
 
 
 def _may_have_units(column: pa.Array) -> bool:
+    """In Parquet only these are mistyped: other text was meant as text."""
     kind = getattr(column.type, "value_type", column.type)
     if pa.types.is_nested(column.type) or kind not in (pa.string(), pa.large_string()):
         return False

@@ -9,7 +9,7 @@ from semitones_engine.readers.names import matches
 from semitones_engine.spec.errors import DataError
 
 MISSING_TEXT = r"^(NA)?$"
-MISSING_NUMBER = r"^(?i:|na|nan|n/a|#[a-z/0]+[!?]?|<na>|null|none|-|[+-]?inf)$"
+MISSING_NUMBER = r"^(?i:|na|nan|n/a|n\.[ad]\.?|\?|#[a-z/0]+[!?]?|<na>|null|none|-|[+-]?inf)$"
 INTEGER = r"^[+-]?\d{1,18}$"
 PADDED = r"^0\d"
 """`007` is a label, and would not survive being a number."""
@@ -17,13 +17,17 @@ WITH_UNIT = r"^(?P<number>[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?)[\s\pZ]*(?P<unit>[\pL%
 MAX_LEVELS_WITH_UNIT = 24
 """A few values that repeat, such as `6h` and `24h`, are the names of conditions."""
 MANY_LEVELS = 50
+SPACERS = r"[\pZ'\x{2019}]"
 GROUP_MARKS = {".": ",", ",": "."}
 
 
 def typed_columns(
     columns: Mapping[str, pa.Array], *, delimiter: str, decimal: str = "auto"
 ) -> dict[str, pa.Array]:
-    present = {name: _without_unit(_nulled(c, MISSING_NUMBER)) for name, c in columns.items()}
+    present = {
+        name: _without_unit(_plain_digits(_nulled(c, MISSING_NUMBER)))
+        for name, c in columns.items()
+    }
     allowed = list(GROUP_MARKS) if decimal == "auto" else [decimal]
     marks = {
         name: [mark for mark in allowed if _all(column, number_pattern(mark))]
@@ -37,7 +41,7 @@ def typed_columns(
         if _all(column, r"^(?i:true|false)$"):
             typed[name] = column.cast(pa.bool_())
         elif not marks[name] or matches(column, PADDED).true_count:
-            typed[name] = _nulled(columns[name], MISSING_TEXT)
+            typed[name] = labels(columns[name])
         else:
             fitting = marks[name]
             mark = fitting[0] if len(fitting) == 1 else _mark(name, column, proven, delimiter)
@@ -45,6 +49,12 @@ def typed_columns(
             digits = pc.replace_substring(digits, mark, ".")
             typed[name] = digits.cast(pa.int64() if _all(digits, INTEGER) else pa.float64())
     return typed
+
+
+def labels(column: pa.Array) -> pa.Array:
+    """Text as written, but a space that does not break must not make a second condition."""
+    spaced = pc.replace_substring_regex(column, r"[\pZ\x00]", " ")
+    return _nulled(pc.utf8_trim_whitespace(spaced), MISSING_TEXT)
 
 
 def stray_values(column: pa.Array) -> list[str]:
@@ -57,9 +67,21 @@ def stray_values(column: pa.Array) -> list[str]:
     units = pc.if_else(plain, "", pc.struct_field(parts, "unit"))
     counted = units.drop_null().value_counts().to_pylist()
     usual = max(counted, key=lambda row: row["counts"], default={"counts": 0})
-    if usual["counts"] < max(MANY_LEVELS, len(distinct) / 3):
+    has_decimals = matches(distinct.filter(plain), "[.,]").true_count > len(distinct) / 2
+    if not has_decimals and usual["counts"] < max(MANY_LEVELS, len(distinct) / 3):
         return []
     return list(distinct.filter(pc.not_equal(units, usual["values"]).fill_null(True)).to_pylist())
+
+
+def _plain_digits(column: pa.Array) -> pa.Array:
+    """Without full-width digits, or spaces and apostrophes between thousands."""
+    if (wide := matches(column, r"[\x{ff10}-\x{ff19}]")).true_count:
+        column = pc.if_else(wide, pc.utf8_normalize(column, "NFKC"), column)
+    if (
+        grouped := matches(column, rf"^[+-]?[1-9]\d{{0,2}}({SPACERS}\d{{3}})+([.,]\d*)?$")
+    ).true_count:
+        column = pc.if_else(grouped, pc.replace_substring_regex(column, SPACERS, ""), column)
+    return column
 
 
 def _without_unit(column: pa.Array) -> pa.Array:

@@ -195,6 +195,15 @@ def test_conditions_and_mixed_units_stay_labels(tmp_path):
     assert "'2 mm'" in notices(dataset)["numbers_as_labels"]
 
 
+def test_a_sheet_may_be_typed_by_hand(tmp_path):
+    folder = dataset_of(tmp_path, sample=["a", "b", "c"] * 20)
+    rows = ["sample;drug;dose;bmi", "a;IFN b;1\u00a0250,5;21,5", "b;IFN\u00a0b;\uff17;30,1"]
+    dataset = add(folder, "\n".join([*rows, "c;IFN b;n.d.;about 25"]))
+    assert dataset.summary.cell_columns[1].levels == ["IFN b"]
+    assert dataset.cells["dose"].to_pylist()[:3] == [1250.5, 7, None]
+    assert "'about 25'" in notices(dataset)["numbers_as_labels"]
+
+
 def workbook(**sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
