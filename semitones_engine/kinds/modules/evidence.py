@@ -11,6 +11,8 @@ from semitones_engine.stages.significance.calibrated import calibrated_test
 from semitones_engine.stages.significance.correction import p_values, q_values
 
 _FOLDS = 4
+_MARGIN = 1.25
+"""The weights were fitted too, which the count of sets leaves out."""
 
 
 def confirmed(
@@ -51,5 +53,6 @@ def _beats_chance(evidence: Float32s, n_features: int) -> bool:
     the product of those is about the square of the set's own.
     """
     m = np.arange(1, len(evidence) + 1)
-    beaten = np.cumsum(np.sort(evidence)[::-1]) / 2 > m * np.log10(np.e * n_features / m)
+    chance = _MARGIN * m * np.log10(np.e * n_features / m)
+    beaten = np.cumsum(np.sort(evidence)[::-1]) / 2 > chance
     return bool(beaten[_FOLDS - 1 :].any())
