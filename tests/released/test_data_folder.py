@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import anndata
+import networkx as nx
 import pandas as pd
 import pytest
 
@@ -44,15 +45,25 @@ def assert_holds(new, old, place):
         assert len(new) == len(old), place
         for i, value in enumerate(old):
             assert_holds(new[i], value, f"{place}[{i}]")
-    elif new != old:
-        assert new == pytest.approx(old, rel=1e-5, nan_ok=True), place
+    elif isinstance(old, float):
+        assert new == old or new == pytest.approx(old, rel=1e-5, nan_ok=True), place
+    else:
+        assert new == old, place
+
+
+def graph_in(graphml):
+    graph = nx.parse_graphml(graphml)
+    return dict(graph.nodes(data=True)) | {frozenset(e): graph.edges[e] for e in graph.edges}
 
 
 def test_every_answer_of_the_release_still_holds(old):
     for path, answer in old.answers.items():
         response = old.api.get(path)
         assert response.status_code == 200, (path, response.text)
-        assert_holds(content_of(response), answer, path)
+        new = content_of(response)
+        if path.endswith("graphml"):
+            new, answer = graph_in(new), graph_in(answer)
+        assert_holds(new, answer, path)
 
 
 def test_every_dataset_and_job_is_listed(old):
@@ -91,7 +102,7 @@ def test_every_plot_is_drawn(old):
 
 @pytest.mark.parametrize(
     ("name", "cached"),
-    [("testing", True), *((n, False) for n in ("testing", "batch", "of_peaks", "of_slides"))],
+    [("testing", True), *((n, False) for n in ("testing", "of_peaks", "of_slides"))],
 )
 def test_adding_a_reference_keeps_the_old_ones_and_their_scores(old, name, cached):
     job = old.answers[f"/v1/jobs/{old.ids[name]}"]
@@ -108,3 +119,9 @@ def test_adding_a_reference_keeps_the_old_ones_and_their_scores(old, name, cache
     scores = {(r["reference"], r["feature"]): r["score"] for r in old.api.rows(extended, "scores")}
     for row in old.answers[f"{results}/scores"]["rows"]:
         assert scores[row["reference"], row["feature"]] == pytest.approx(row["score"], abs=1e-5)
+
+
+def test_a_job_from_one_that_kept_its_samples_apart_integrates_them(old):
+    job = old.api.run({"from": old.ids["batch"]})
+    assert job["resolved"]["embedding"]["batch"] == "sample"
+    assert {row["n_samples"] for row in old.api.rows(job, "references")} == {3}

@@ -35,6 +35,7 @@ def upgrade() -> None:
     for name in ("datasets", "jobs"):
         _identify_errors(_table(name, "error"))
     _write_briefs(_table("jobs", "request", "outcome", "brief"))
+    _write_out_batch(_table("jobs", "inputs"))
 
 
 def _table(name: str, *documents: str) -> sa.TableClause:
@@ -56,3 +57,13 @@ def _write_briefs(jobs: sa.TableClause) -> None:
         job = connection.execute(sa.select(jobs).filter_by(id=id_)).one()
         brief = brief_of(job.request, job.outcome)
         connection.execute(jobs.update().filter_by(id=id_).values(brief=brief))
+
+
+def _write_out_batch(jobs: sa.TableClause) -> None:
+    """Leaving `embedding.batch` out meant none, and a job `from` one of these must inherit that."""
+    connection = op.get_bind()
+    kinds = sa.column("kind").not_in(["ingest", "cell_table", "export"])
+    for id_ in connection.scalars(sa.select(jobs.c.id).where(kinds)).all():
+        inputs = connection.scalars(sa.select(jobs.c.inputs).filter_by(id=id_)).one()
+        inputs.setdefault("options", {}).setdefault("embedding", {}).setdefault("batch", None)
+        connection.execute(jobs.update().filter_by(id=id_).values(inputs=inputs))
