@@ -13,6 +13,7 @@ PBMC = {"pbmc.h5ad": "rna/pbmc3k_labelled_umap.h5ad"}
 INPUTS = {
     "rna": PBMC,
     "annotation": PBMC,
+    "study": {"study.h5ad": "studies/kang_ifnb_8donors.h5ad"},
     "atac": {"peaks.h5ad": "atac/schep_celllines_atac.h5ad"},
     "spatial": {"brain.h5ad": "spatial/visium_mouse_brain_hippocampus.h5ad"},
 }
@@ -25,6 +26,14 @@ OUTPUTS = {
         "best500.csv": ",S100A8,",
     },
     "annotation": {"labels.csv": ",Platelet,", "lineages.csv": r"\nMyeloid,[5-7]\d\d,2"},
+    "study": {
+        "up.csv": ",ISG15,",
+        "cxcl10.csv": ",stim,",
+        "volcano.svg": "stim against ctrl",
+        "references.csv": "too_few_samples",
+        "abundance.csv": "log2_share_change",
+        "cxcl10.svg": "CXCL10 in stim",
+    },
     "atac": dict.fromkeys(["background.bed", "reference_1.bed"], r"^chr\w+\t\d+\t\d+\t"),
     "spatial": {"top3.csv": ",Cabp7,", "cabp7.csv": ",Cabp7,", "place.csv": ",positive,"},
 }

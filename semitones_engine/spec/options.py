@@ -94,6 +94,9 @@ class EmbeddingOptions(Options):
     """The cell column that names each cell's sample or slide. Samples are integrated, slides are
     kept apart, and it is a covariate. `auto` looks for one, and leaves it unused if the samples
     look like the populations themselves; null turns it off."""
+    split_by: str | None = None
+    """A cell column that splits each `batch` for integration, such as the treatment if a donor's
+    cells had several. A comparison sets it to its condition where needed."""
 
 
 class SelectionOptions(Options):

@@ -225,8 +225,8 @@ def _embedding(
     spatial = source != COMPUTED and find(source, summary.embeddings, "embedding").spatial
     if batch == "auto":
         batch = sample_column(summary, spatial=spatial)
-    if batch is not None:
-        _grouping(batch, summary)
+    for column in filter(None, (batch, options.split_by)):
+        _grouping(column, summary)
     if source != COMPUTED:
         return StoredEmbedding(source=source, batch=batch)
     scaled = (
@@ -239,7 +239,10 @@ def _embedding(
         raise _unfit(f"`{method}` needs values that are not negative; use the method `pca`.")
     if not isinstance(components, int):
         components = max(min(_COMPONENTS, shape.n_cells // 2, shape.n_features // 2), 2)
-    return ComputedEmbedding(method=method, components=components, umap=options.umap, batch=batch)
+    return ComputedEmbedding(
+        method=method, components=components, umap=options.umap, batch=batch,
+        split_by=options.split_by,
+    )  # fmt: skip
 
 
 def _testing(options: TestingOptions, batch: str | None, summary: DatasetSummary) -> TestingOptions:

@@ -56,6 +56,15 @@ def test_resolved_repeats_the_job(api, job):
     assert api.rows(again, "changes") == api.rows(job, "changes")
 
 
+def test_a_job_from_a_comparison_has_its_neighbourhoods(api, job):
+    by_donor = api.run(
+        {"kind": "comparison", "from": job["id"]}, sample="donor", embedding={"batch": "donor"}
+    )
+    later = api.run({"kind": "selection", "from": by_donor["id"]})
+    assert later["resolved"]["embedding"] == by_donor["resolved"]["embedding"]
+    assert later["resolved"]["embedding"]["split_by"] == "condition"
+
+
 def test_changes_are_filtered_by_level_and_direction(api, job, study):
     query = {"level": ODD, "direction": "negative", "max_q": 0.001, "top": 2}
     rows = api.rows(job, "changes", **query)

@@ -1,7 +1,7 @@
 """Whether neighbourhoods grow or shrink between conditions.
 
 Only shares of a sample can be seen, so one population's loss raises the share of every other. The
-change that is typical of the neighbourhoods is taken to be that side effect, and is removed.
+neighbourhoods that keep step with most others are taken to be steady, and measure a sample's size.
 """
 
 from dataclasses import dataclass
@@ -10,44 +10,58 @@ import numpy as np
 
 from semitones_engine.kinds.comparison.count_model import CountModel, Effects
 from semitones_engine.kinds.comparison.design import Design
-from semitones_engine.spec.arrays import Float64s, Floats
+from semitones_engine.spec.arrays import Bools, Float64s, Floats
+
+_UNLIKE = 0.01
+"""The p-value below which a neighbourhood is not counted among the steady ones."""
+_NOISY_CELLS = 20
 
 
 @dataclass(frozen=True)
 class Abundance:
     effects: Effects
     log2_share_change: Float64s
-    """Levels x references: the change in the share of a sample's cells, with nothing removed."""
+    """Levels x references: the change in the share of a sample's cells, as it is seen."""
 
 
 def abundance_of(counts: Float64s, design: Design, totals: Float64s, votes: Float64s) -> Abundance:
     """Test `counts` of cells, the design's samples x references, out of each sample's `totals`.
 
-    The typical change is known only as a range, and may be none at all. A neighbourhood is tested
-    against the end of that range which is nearest to its own change.
+    Which neighbourhoods are steady is only an estimate. So a change must hold both against those
+    and against all cells, in the same direction, and its p-value is the larger of the two.
     """
-    model = CountModel(counts, design, totals, totals)
-    of_share = model.log_fold_change
-    change, p = np.empty((2, *of_share.shape))
-    for column, own in enumerate(of_share):
-        low, typical, high = _densest_half(own, votes)
-        low, high = min(low, 0), max(high, 0)
-        change[column] = own - typical
-        tails = [model.p_values(column, null=low), model.p_values(column, null=high)]
-        p[column] = np.select([own < low, own > high], tails, 1)
-    return Abundance(Effects(change / np.log(2), p), of_share / np.log(2))
+
+    def against(sizes: Float64s) -> CountModel:
+        return CountModel(counts, design, sizes, totals, independent=votes.sum())
+
+    shares = against(totals)
+    change, p = np.empty((2, *shares.log_fold_change.shape))
+    for column, of_share in enumerate(shares.log_fold_change):
+        core = _densest_half(of_share, votes)
+        unlike = against(_sizes(counts, votes * core, totals)).p_values(column) < _UNLIKE
+        model = against(_sizes(counts, votes * (core | ~unlike), totals))
+        change[column] = model.log_fold_change[column]
+        larger = np.maximum(model.p_values(column), shares.p_values(column))
+        p[column] = np.where(change[column] * of_share > 0, larger, 1)
+    return Abundance(Effects(change / np.log(2), p), shares.log_fold_change / np.log(2))
 
 
-def _densest_half(values: Float64s, votes: Float64s) -> Float64s:
-    """The quartiles of the values in the shortest range that holds over half of the votes."""
+def _sizes(counts: Float64s, votes: Float64s, totals: Float64s) -> Float64s:
+    """Each sample's size, as the neighbourhoods with `votes` tell it."""
+    typical = counts.mean(axis=0)
+    # Each counts alike, unless it is so small that its numbers are mostly noise.
+    weights = votes / (typical + _NOISY_CELLS)
+    return np.asarray(counts @ weights + weights.mean() * totals / totals.mean())
+
+
+def _densest_half(values: Float64s, votes: Float64s) -> Bools:
+    """Which values lie in the shortest range that holds over half of the votes."""
     order = np.argsort(values, kind="stable")
-    values, votes = values[order], votes[order]
-    up_to = np.cumsum(votes)
-    ends = np.searchsorted(up_to, up_to - votes + up_to[-1] / 2, side="right")
+    ordered, up_to = values[order], np.cumsum(votes[order])
+    ends = np.searchsorted(up_to, up_to - votes[order] + up_to[-1] / 2, side="right")
     ends = ends[ends < len(values)]
-    first = int((values[ends] - values[: len(ends)]).argmin())
-    half = slice(first, ends[first] + 1)
-    return np.quantile(values[half], [0.25, 0.5, 0.75], weights=votes[half], method="inverted_cdf")
+    first = int((ordered[ends] - ordered[: len(ends)]).argmin())
+    return np.asarray((ordered[first] <= values) & (values <= ordered[ends[first]]))
 
 
 def votes_of(scores: Floats) -> Float64s:

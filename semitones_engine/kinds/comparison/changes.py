@@ -38,7 +38,9 @@ def changes_in(sums: Sums, design: Design) -> Changes | None:
         return None
     used = sums.take(design.samples, features)
     sizes = size_factors(used.counts)
-    model = CountModel(used.counts, design, sizes, used.cells, used.sampling_variance())
+    model = CountModel(
+        used.counts, design, sizes, used.cells, sampling_variance=used.sampling_variance()
+    )
     p = np.array([model.p_values(column) for column in range(len(design.levels))])
     effects = Effects(model.log_fold_change / np.log(2), p)
     return Changes(features, design.levels, totals[features] / len(counts), effects)

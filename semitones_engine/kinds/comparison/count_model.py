@@ -7,7 +7,7 @@ from scipy import special
 
 from semitones_engine.kinds.comparison import glm, variances
 from semitones_engine.kinds.comparison.design import Design
-from semitones_engine.spec.arrays import Float32s, Float64s, Floats
+from semitones_engine.spec.arrays import Float64s, Floats
 
 _PRIOR_COUNT = 1
 """Shared among a feature's samples by size. It keeps a change finite where one side has none."""
@@ -28,7 +28,8 @@ class CountModel:
     """`counts`, samples x features, fitted to a design.
 
     `sizes` are the samples' relative depths and `cells` their numbers of cells. No feature's total
-    is taken to vary less than its `sampling_variance`, or than a Poisson count.
+    is taken to vary less than its `sampling_variance`, or than a Poisson count. If the features
+    overlap, they are worth as much as so many `independent` ones.
     """
 
     def __init__(
@@ -37,7 +38,9 @@ class CountModel:
         design: Design,
         sizes: Floats,
         cells: Float64s,
+        *,
         sampling_variance: Float64s | float = 0,
+        independent: float | None = None,
     ) -> None:
         self._design = design
         self._sizes = (sizes / sizes.mean()).astype(np.float32)[:, None]
@@ -62,20 +65,21 @@ class CountModel:
             self.log_fold_change[:, block] = fit.coefficients[: len(design.levels)]
             self._deviance[block], scale[block], df[block] = deviances.sum(0), own.scale, own.df
             modelled[block] = (fit.means * (1 + self._dispersion * fit.means)).sum(axis=0)
-        moderated = variances.moderated(variances.Scales(scale, df), np.log(totals))
+        moderated = variances.moderated(
+            variances.Scales(scale, df), np.log(totals), independent or n_features
+        )
         # A few replicates can agree by luck. Their many cells tell how closely they truly could.
         least = np.maximum(totals, sampling_variance) / modelled
         self._scale, self._df = np.maximum(moderated.scale, least), moderated.df
 
-    def p_values(self, column: int, *, null: float = 0) -> Float64s:
-        """Two-sided, that the log fold change of the design's level `column` is `null`."""
+    def p_values(self, column: int) -> Float64s:
+        """Two-sided, that the log fold change of the design's level `column` is 0."""
         reduced = self._design.without(column)
-        sizes = self._sizes * np.exp(null * self._design.columns[:, [column]]).astype(np.float32)
-        loss = np.concatenate([self._deviances(reduced, sizes, block) for block in self._blocks])
+        loss = np.concatenate([self._deviances(reduced, block) for block in self._blocks])
         statistic = np.maximum(loss - self._deviance, 0) / self._scale
         return np.asarray(np.maximum(special.fdtrc(1, self._df, statistic), 1e-300))
 
-    def _deviances(self, design: Design, sizes: Float32s, block: slice) -> Float64s:
+    def _deviances(self, design: Design, block: slice) -> Float64s:
         part = np.ascontiguousarray(self._counts[:, block])
-        means = glm.fit(part, design, sizes, self._dispersion).means
+        means = glm.fit(part, design, self._sizes, self._dispersion).means
         return np.asarray(glm.unit_deviances(part, means, self._dispersion).sum(axis=0))

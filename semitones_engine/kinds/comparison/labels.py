@@ -38,14 +38,6 @@ class Labels:
         return listed([self.names[code] for code in codes])
 
 
-def is_within(column: str, condition: str, dataset: Dataset) -> bool:
-    """Whether each value of `column` has one condition."""
-    inner, outer = Labels.of(column, dataset), Labels.of(condition, dataset)
-    known = (inner.codes >= 0) & (outer.codes >= 0)
-    pairs = inner.codes[known] * len(outer.names) + outer.codes[known]
-    return len(np.unique(pairs)) == len(inner.present(known))
-
-
 def listed(names: list[str]) -> str:
     """The first few, for a message."""
     return ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")

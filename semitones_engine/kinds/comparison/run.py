@@ -11,7 +11,6 @@ from semitones_engine.kinds.comparison import tables
 from semitones_engine.kinds.comparison.abundance import abundance_of, votes_of
 from semitones_engine.kinds.comparison.changes import Changes, changes_in
 from semitones_engine.kinds.comparison.design import Design, Untestable, design_of
-from semitones_engine.kinds.comparison.labels import is_within
 from semitones_engine.kinds.comparison.options import ComparisonOptions
 from semitones_engine.kinds.comparison.pseudobulk import Pseudobulk, Sums
 from semitones_engine.kinds.comparison.study import Study, study_of
@@ -99,22 +98,17 @@ def _changes(
 
 
 def _choices(pipeline: Pipeline, own: ComparisonOptions, study: Study) -> list[Notice]:
-    assert own.condition is not None
-    sizes = ", ".join(
-        f"{n} of {name!r}" for name, n in zip(study.levels, np.bincount(study.level), strict=True)
-    )
-    detail = (
-        f"The replicates are the samples in {own.sample!r}: {sizes}. The first is the baseline."
-    )
+    sizes = zip(np.bincount(study.level), study.levels, strict=True)
+    baseline, *others = (f"{n} of {name!r}" for n, name in sizes)
+    detail = f"Compared the samples in {own.sample!r}: {', '.join(others)} against {baseline}."
     notices = [Notice(code="replicates", detail=detail)]
     embedding = pipeline.options.embedding
-    aligned = embedding.batch and is_within(embedding.batch, own.condition, pipeline.dataset)
-    if embedding.source == COMPUTED and not aligned:
+    if embedding.source == COMPUTED and not (embedding.batch or embedding.split_by):
         detail = (
-            "`embedding.batch` does not integrate the conditions, so cells whose features changed "
-            "may show as one neighbourhood's loss and another's gain. Set it to `auto`."
+            "The samples were not integrated, so cells whose features changed may show as one "
+            "neighbourhood's loss and another's gain. Set `embedding.batch` to `auto`."
         )
-        notices.append(Notice(code="conditions_not_integrated", detail=detail))
+        notices.append(Notice(code="not_integrated", detail=detail))
     return notices
 
 

@@ -1,4 +1,6 @@
-from semitones_engine.kinds.comparison.labels import is_within
+import numpy as np
+
+from semitones_engine.kinds.comparison.labels import Labels
 from semitones_engine.kinds.comparison.options import ComparisonOptions
 from semitones_engine.kinds.comparison.study import study_of
 from semitones_engine.kinds.estimates import Estimate, estimate, matrix_of, scored_rows
@@ -40,16 +42,28 @@ def _settle(
         raise OptionError(
             "confounded", f"Take the condition {own.condition!r} out of `adjust_for`."
         )
-    if options.embedding.batch == "auto":
-        batch = embedding.batch or sample
-        if embedding.source == COMPUTED:
-            # Integrating donors that each hold both conditions would leave the conditions apart.
-            choices = (batch, sample, own.condition)
-            batch = next(name for name in choices if is_within(name, own.condition, dataset))
-        # Named, so that a strong treatment cannot pass for a difference of populations.
-        chosen = options.embedding.model_copy(update={"batch": batch})
-        options = options.model_copy(update={"embedding": chosen})
-    return own.model_copy(update={"sample": sample}), options
+    batch, split_by = embedding.batch, embedding.split_by
+    computed = embedding.source == COMPUTED
+    if options.embedding.batch == "auto" and (
+        batch is None or (computed and not _is_within(batch, own.condition, dataset))
+    ):
+        batch = sample
+    if computed and batch and not _is_within(batch, own.condition, dataset):
+        # Integrating donors that each hold both conditions would leave the conditions apart.
+        split_by = own.condition
+    # With the batch named, a strong treatment cannot pass for a difference of populations.
+    chosen = options.embedding.model_copy(update={"batch": batch, "split_by": split_by})
+    return own.model_copy(update={"sample": sample}), options.model_copy(
+        update={"embedding": chosen}
+    )
+
+
+def _is_within(column: str, condition: str, dataset: Dataset) -> bool:
+    """Whether each value of `column` has one condition."""
+    inner, outer = Labels.of(column, dataset), Labels.of(condition, dataset)
+    known = (inner.codes >= 0) & (outer.codes >= 0)
+    pairs = inner.codes[known] * len(outer.names) + outer.codes[known]
+    return len(np.unique(pairs)) == len(inner.present(known))
 
 
 def _check(own: ComparisonOptions, options: ResolvedOptions, dataset: Dataset) -> None:

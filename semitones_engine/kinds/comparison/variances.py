@@ -64,7 +64,7 @@ def own_scales(deviances: Float64s, means: Float32s, leverages: Float32s) -> Sca
     return Scales((factor * deviances).sum(axis=0) / total_df, total_df)
 
 
-def moderated(own: Scales, abundance: Float64s) -> Scales:
+def moderated(own: Scales, abundance: Float64s, independent: float) -> Scales:
     """Each scale drawn towards those of features of like abundance (Smyth 2004).
 
     The prior's strength follows abundance too: rare features all vary much as Poisson counts do,
@@ -82,8 +82,10 @@ def moderated(own: Scales, abundance: Float64s) -> Scales:
         spread = np.average((logs[members] - centre) ** 2 - noise[members], weights=weights)
         knots.append((np.median(abundance[members]), centre, spread))
     at, centres, spreads = np.array(knots).T
-    # The prior cannot know more than the other features do.
-    halves = np.geomspace(min(_MAX_PRIOR_DF, max(own.df.sum() - own.df.max(), 0.2)) / 2, 0.1, 200)
+    # The prior cannot know more than the other `independent` features do.
+    halves = np.geomspace(
+        min(_MAX_PRIOR_DF, max(own.df.mean() * (independent - 1), 0.2)) / 2, 0.1, 200
+    )
     prior_half = np.interp(spreads, _trigamma(halves), halves)
     prior_logs = centres + special.digamma(prior_half) - np.log(prior_half)
     prior_df = 2 * np.interp(abundance, at, prior_half)

@@ -65,8 +65,11 @@ class Embedder:
 
     @cached_property
     def _batch(self) -> Int64s | None:
-        name = self.options.batch
-        return None if name is None else groups_of(self.prepared.cell_column(name))[0]
+        names = filter(None, (self.options.batch, self.options.split_by))
+        groups = [groups_of(self.prepared.cell_column(name))[0] for name in names]
+        if len(groups) < 2:
+            return groups[0] if groups else None
+        return np.unique(groups[0] * (groups[1].max() + 1) + groups[1], return_inverse=True)[1]
 
     @cached_property
     def components(self) -> Float32s:

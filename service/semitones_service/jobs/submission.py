@@ -35,6 +35,9 @@ def submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | No
             "that job's `resolved` with the other dataset's id.",
         )
     data = open_dataset(store.files.arrays(dataset))
+    if earlier and earlier.kind.name != body.kind:
+        # What only the earlier kind knows to choose, such as a comparison's batch, must carry over.
+        earlier = earlier.settled(data)
     asked = body.job().following(earlier, data.summary) if earlier else body.job()
     estimate = asked.estimate(data)
     job = jobs.draft(

@@ -98,7 +98,7 @@ def test_deviances_are_twice_the_loss_of_likelihood():
 def test_moderation_recovers_the_prior():
     rng = np.random.default_rng(0)
     own = variances.Scales(2 * rng.f(4, 10, 30_000), np.full(30_000, 4.0))
-    found = variances.moderated(own, rng.random(30_000))
+    found = variances.moderated(own, rng.random(30_000), 30_000)
     assert np.median(found.df) == pytest.approx(14, rel=0.15)
     assert np.median(found.scale / ((20 + 4 * own.scale) / 14)) == pytest.approx(1, rel=0.05)
 
