@@ -15,6 +15,8 @@ from semitones_engine.stages.scoring import Membership
 if TYPE_CHECKING:
     from anndata import AnnData
 
+    from semitones_engine.tables.annotated.writing import Writable
+
 
 @dataclass(frozen=True)
 class Output:
@@ -67,11 +69,15 @@ class Analysis:
         >>> find_markers(adata).write_to(adata)
         >>> sc.pl.rank_genes_groups_dotplot(adata, n_genes=4)
         """
-        from semitones_engine.tables.annotated.writing import Writable, write_to
+        from semitones_engine.tables.annotated.writing import write_to
+
+        write_to(adata, self.writable(), prefix=prefix, overwrite=overwrite)
+
+    def writable(self) -> "Writable":
+        from semitones_engine.tables.annotated.writing import Writable
 
         memberships = None
         if self.similarities is not None:
             memberships = Membership.of(self.similarities).of_cells(self.similarities)
         embedding = self.pipeline.embedder.space.coordinates
-        result = Writable(self.tables, memberships, embedding, self.arrays)
-        write_to(adata, result, prefix=prefix, overwrite=overwrite)
+        return Writable(self.tables, memberships, embedding, self.arrays)

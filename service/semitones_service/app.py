@@ -22,6 +22,7 @@ from semitones_service.heavy import HeavyThreads, Turns
 from semitones_service.jobs import routes as jobs
 from semitones_service.openapi import finish_document
 from semitones_service.problems import ForbiddenError, UnauthorizedError, handle_errors, problems
+from semitones_service.report import routes as report
 from semitones_service.results import routes as results
 from semitones_service.results.h5ad import EXPORTS_PER_OWNER
 from semitones_service.uploads import routes as uploads
@@ -78,7 +79,7 @@ def create_app(store: Store) -> FastAPI:
         responses=problems(UnauthorizedError, ForbiddenError, OptionError, UnavailableError)
         | {400: _NOT_HTTP},
     )
-    for resource in (datasets, jobs, results, views, uploads, account):
+    for resource in (datasets, jobs, results, report, views, uploads, account):
         v1.include_router(resource.router)
     app.include_router(v1)
     app.include_router(health.router)

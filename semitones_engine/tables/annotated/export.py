@@ -1,6 +1,9 @@
 """Result tables as an AnnData that joins onto the user's own by cell and feature name."""
 
+import json
 from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from anndata import AnnData
@@ -31,3 +34,10 @@ def to_anndata(result: Writable | Mapping[str, pa.Table]) -> AnnData:
     data.uns.update({name: frame(table) for name, table in others.items()})
     write_to(data, result, overwrite=True)
     return data
+
+
+def write_h5ad(path: Path, result: Writable, metadata: Mapping[str, Any]) -> None:
+    """`metadata` says how the result was made. Each entry goes in `uns`, as JSON."""
+    data = to_anndata(result)
+    data.uns.update({key: json.dumps(value) for key, value in metadata.items()})
+    data.write_h5ad(path, convert_strings_to_categoricals=False)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import typer
 
-from semitones_service.client.api import Client, ClientError, Document
+from semitones_service.client.api import Client, ClientError
+from semitones_service.client.finished import Document
 
 _NAME = "simulated-example"
 _SHOWN_REFERENCES = 8

@@ -2,14 +2,18 @@
 
 import json
 import signal
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from semitones_engine.spec.paths import common_name
+
+if TYPE_CHECKING:
+    from semitones_service.client.finished import Finished, Order
 
 commands = typer.Typer()
 
@@ -50,44 +54,80 @@ def run(
     reading: Annotated[
         list[str] | None, _assignments("--read", "An upload's option, such as genome=hg19")
     ] = None,
+    from_files: Annotated[
+        list[str] | None,
+        _assignments("--set-file", "An option from a JSON or GMT file, such as sets=hallmark.gmt"),
+    ] = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            help="Such as annotation, feature_sets, contrast or modules.  [default: testing]"
+        ),
+    ] = None,
+    condition: Annotated[
+        str | None, typer.Option(help="Also compare the conditions in this cell column.")
+    ] = None,
+    baseline: Annotated[str | None, typer.Option(help="The control among them.")] = None,
+    sample: Annotated[str | None, typer.Option(help="The cell column of the replicates.")] = None,
+    adjust_for: Annotated[
+        list[str] | None, typer.Option(help="A cell column such as the donor. Repeatable.")
+    ] = None,
     format_: Annotated[Format, typer.Option("--format", help="Of the tables.")] = Format.csv,
     scores: Annotated[
         bool, typer.Option("--scores", help="Also save every feature's score at every reference.")
     ] = False,
+    h5ad: Annotated[bool, typer.Option("--h5ad", help="Also save results.h5ad.")] = False,
+    report: Annotated[bool, typer.Option(help="Save report.html.")] = True,
 ) -> None:
-    """Find the markers in a file or a study, print the best and save them all."""
-    from semitones_service.client import analysis
-    from semitones_service.client.api import Client
+    """Find the markers in a file or a study, print the best, and save them all with a report."""
+    from semitones_service.client.finished import Order, save
+    from semitones_service.client.summary import summary
 
     name = common_name(files)
     out = out or Path(f"{name.partition('.')[0] or 'semitones'}-markers")
-    options, query = _nested(_pairs(settings)), _pairs(reading)
     if out.is_dir() and any(out.iterdir()):
         raise SystemExit(f"Error: {out} holds files already. Choose another folder with --out.")
+    flags = {"kind": kind, "condition": condition, "baseline": baseline, "sample": sample}
+    given = {field: value for field, value in (flags | {"adjust_for": adjust_for}).items() if value}
     # A scheduler's SIGTERM must clear up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     is_new = not out.exists()
     try:
+        texts = {field: _text_of(Path(path)) for field, path in _pairs(from_files).items()}
+        request = _nested(_pairs(settings) | texts) | given
+        request.setdefault("kind", "comparison" if "condition" in request else "testing")
+        order = Order(files, {"name": name[:200], **_pairs(reading)}, request)
         out.mkdir(parents=True, exist_ok=True)
-        with closing(Client(url, key)) if url else _private_service() as client:
-            dataset, job = analysis.analyse(client, files, {"name": name[:200], **query}, options)
-            analysis.save(client, job, out, format_.value, scores=scores)
-            typer.echo(analysis.summary(client, dataset, job))
+        with _run(order, url, key) as finished:
+            save(finished, out, format_.value, scores=scores, report=report, h5ad=h5ad)
+            typer.echo(summary(finished), nl=False)
     except OSError as error:
         raise SystemExit(f"Error: {error}") from error
     finally:
         if is_new:
             with suppress(OSError):
                 out.rmdir()  # only if nothing was saved
-    typer.echo(f"Saved in {out}.")
+    typer.echo(f"Saved in {out}." + f" Open {out / 'report.html'} to see it." * report)
     if url:
-        typer.echo(f"Explore it at {url.rstrip('/')}/#job={job['id']}")
+        typer.echo(f"Explore it at {url.rstrip('/')}/#job={finished.job['id']}")
 
 
-def _private_service() -> Any:
-    from semitones_service.client.private_service import private_service
+@contextmanager
+def _run(order: "Order", url: str | None, key: str | None) -> "Iterator[Finished]":
+    if not url:
+        from semitones_service.client.local import LocalJob
 
-    return private_service()
+        yield LocalJob(order)
+        return
+    from semitones_service.client.api import Client
+    from semitones_service.client.remote import RemoteJob
+
+    with closing(Client(url, key)) as client:
+        yield RemoteJob(client, order)
+
+
+def _text_of(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
 def _pairs(assignments: list[str] | None) -> dict[str, str]:

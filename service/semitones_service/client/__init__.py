@@ -1,1 +1,1 @@
-"""The API as the command line uses it."""
+"""What `semitones run` does: a job on a service or in this process, then its files and summary."""

@@ -1,6 +1,6 @@
 """Calls to the API. Whatever goes wrong becomes a `ClientError` with the server's message."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,8 @@ import httpx
 from semitones_engine.spec.errors import SemitonesError
 from semitones_engine.spec.paths import allow_open_files, files_under
 from semitones_engine.spec.skipped_files import is_wanted
-
-Document = dict[str, Any]
-OnProgress = Callable[[str, float], None]
-"""Told what is being done, and the share that is done."""
+from semitones_service.client.finished import Document
+from semitones_service.client.progress import OnProgress
 
 _UNFINISHED = ("processing", "queued", "running")
 

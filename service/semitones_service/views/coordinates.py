@@ -1,7 +1,5 @@
 """Where the cells are drawn, and the choice of the default."""
 
-import numpy as np
-
 from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.planning import find
 from semitones_engine.spec.summary import DatasetSummary, EmbeddingSummary
@@ -74,9 +72,7 @@ def own_layout(store: Store, record: DatasetRecord, resolved: Document) -> str |
 
 def _of_embedding(dataset: Dataset, embedding: EmbeddingSummary, dimensions: int | None) -> Places:
     _require_dimensions(embedding.name, embedding.dimensions, dimensions)
-    stored = dataset.embeddings[embedding.name]
-    coordinates = stored[:, : dimensions or MOST_DIMENSIONS].astype(np.float32)
-    return Places(embedding.name, coordinates, embedding.spatial)
+    return Places.of_embedding(dataset, embedding, dimensions or MOST_DIMENSIONS)
 
 
 def _of_layout(store: Store, record: DatasetRecord, job_id: str, dimensions: int | None) -> Places:
@@ -84,8 +80,7 @@ def _of_layout(store: Store, record: DatasetRecord, job_id: str, dimensions: int
     if job.kind != "layout" or job.dataset_id != record.id:
         raise OptionError("not_a_layout", f"{job.id} is not a `layout` job of this dataset.")
     _require_dimensions("layout", 2, dimensions)
-    cells = store.results(job).table("cells")
-    return Places("layout", np.column_stack([cells[axis].to_numpy() for axis in "xy"]))
+    return Places.of_layout(store.results(job).table("cells"))
 
 
 def _layouts(store: Store, record: DatasetRecord) -> dict[str, Document]:

@@ -50,13 +50,25 @@ class Findings:
         rows = self._runs(table).get(reference, range(0))
         return self.tables[table].slice(rows.start, len(rows))
 
-    def enriched(self, reference: str) -> pa.Table:
-        """Its enriched markers, best first; without a test, its features that score above 0."""
-        rows = self.rows_of("markers" if "markers" in self.tables else "scores", reference)
-        return rows.filter(pc.greater(rows[signed_column(rows)], 0))
-
     def top_markers(self, reference: str, top: int) -> list[Row]:
-        return list(self.enriched(reference)[:top].to_pylist()) if self.has_scores else []
+        """The best enriched ones; without a test, the features that score highest."""
+        if not self.has_scores:
+            return []
+        rows, enriched = self._enriched(reference)
+        return list(rows.take(enriched[:top]).to_pylist())
+
+    def n_enriched(self, reference: str) -> int:
+        return len(self._enriched(reference)[1])
+
+    def _enriched(self, reference: str) -> tuple[pa.Table, Int64s]:
+        rows = self.rows_of("markers" if "markers" in self.tables else "scores", reference)
+        return rows, np.flatnonzero(rows[signed_column(rows)].to_numpy() > 0)
+
+    @property
+    def in_tissue(self) -> bool:
+        """Whether the neighbourhoods come from positions in a tissue."""
+        source = self.resolved["embedding"]["source"]
+        return any(one.spatial and one.name == source for one in self.dataset.summary.embeddings)
 
     @property
     def has_scores(self) -> bool:

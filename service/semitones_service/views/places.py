@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from semitones_engine.spec.arrays import Bools, Float32s, Int32s, Int64s
 from semitones_engine.spec.summary import EmbeddingSummary
+from semitones_engine.storage.dataset import Dataset
 from semitones_service.views.columns import groups_in
 
 MOST_DIMENSIONS = 3
@@ -38,6 +39,15 @@ class Places:
     coordinates: Float32s
     """Cells x dimensions. A cell without coordinates has NaN."""
     spatial: bool = False
+
+    @classmethod
+    def of_embedding(cls, dataset: Dataset, embedding: EmbeddingSummary, dimensions: int) -> Self:
+        coordinates = dataset.embeddings[embedding.name][:, :dimensions].astype(np.float32)
+        return cls(embedding.name, coordinates, embedding.spatial)
+
+    @classmethod
+    def of_layout(cls, cells: pa.Table) -> Self:
+        return cls("layout", np.column_stack([cells[axis].to_numpy() for axis in "xy"]))
 
 
 def drawable_among(

@@ -1,14 +1,12 @@
 """The job that writes another job's tables as an h5ad, which the API has no libraries for."""
 
-import json
-
 import numpy as np
 
 from semitones_engine.kinds import harness
 from semitones_engine.kinds.registry import KINDS
 from semitones_engine.spec.arrays import Floats, Int64s
 from semitones_engine.spec.versions import PACKAGE, VERSIONS
-from semitones_engine.tables.annotated.export import to_anndata
+from semitones_engine.tables.annotated.export import write_h5ad
 from semitones_engine.tables.annotated.writing import Writable
 from semitones_store.errors import NotFoundError
 from semitones_store.jobs import Outcome
@@ -23,9 +21,7 @@ def run(context: Context) -> Outcome:
         result = _writable(context, results.with_names(inputs.get("reference_names", {})))
     except FileNotFoundError:
         raise NotFoundError("job_not_found", "The job was deleted meanwhile.") from None
-    data = to_anndata(result)
-    data.uns.update({key: json.dumps(value) for key, value in inputs["metadata"].items()})
-    data.write_h5ad(context.files.export(context.job), convert_strings_to_categoricals=False)
+    write_h5ad(context.files.export(context.job), result, inputs["metadata"])
     return Outcome()
 
 
