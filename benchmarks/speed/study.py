@@ -18,6 +18,7 @@ from tests.client import expect
 
 N_FEATURES = 20_000
 PER_CELL = 1000
+N_BARCODES = 737_280
 SAMPLE_EFFECT = 0.3
 """Each sample loses up to this share of each gene's counts."""
 
@@ -45,7 +46,7 @@ def many_samples(n_samples=100, per_sample=5000):
 
 
 def _write_study(folder: Path, n_samples: int, per_sample: int) -> Path:
-    """The samples have the same populations and the same cell names, and effects of their own."""
+    """The samples have the same populations, effects of their own, and some barcodes in common."""
     whole = data.write_h5ad(folder / "whole.h5ad", n_samples * per_sample, N_FEATURES, PER_CELL)
     cells, rng = anndata.read_h5ad(whole, backed="r"), np.random.default_rng(0)
     with tarfile.open(archive := folder / "study.tar", "w") as tar:
@@ -54,7 +55,9 @@ def _write_study(folder: Path, n_samples: int, per_sample: int) -> Path:
             kept = 1 - SAMPLE_EFFECT * rng.random(N_FEATURES)
             counts.data[:] = rng.binomial(counts.data.astype(np.int64), kept[counts.indices])
             counts.eliminate_zeros()
-            anndata.AnnData(counts, var=cells.var).write_h5ad(path := folder / "sample.h5ad")
+            sample = anndata.AnnData(counts, var=cells.var)
+            sample.obs_names = [f"bc{n}" for n in rng.choice(N_BARCODES, per_sample, replace=False)]
+            sample.write_h5ad(path := folder / "sample.h5ad")
             tar.add(path, f"donor_{number:03}.h5ad")
     cells.file.close()
     whole.unlink()

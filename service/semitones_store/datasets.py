@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from semitones_engine.spec.errors import OptionError, SemitonesError
+from semitones_engine.spec.paths import common_name
 from semitones_engine.spec.read_options import CellTableOptions, ReadOptions
 from semitones_engine.storage import changes
 from semitones_store import cell_tables, imports, jobs, leftovers, quotas
@@ -105,6 +106,7 @@ def import_paths(
     """A dataset from the server's own disks. The worker checks each file again as it opens it."""
     folders = imports.ImportFolders.of(store.settings, owner)
     found = [folders.find(path) for path in paths]
+    name = name or "".join(filter(str.isprintable, common_name(found)))[:200]
     dataset = DatasetRecord(
         id=new_id("ds"), owner=owner, name=name, sha256="", upload_bytes=0, **asdict(tracking)
     )

@@ -133,7 +133,7 @@ def state_of(folder):
 def test_a_folder_is_imported_and_left_as_it_was(facility):
     before = state_of(facility.disk / "labs")
     dataset = create(facility.ann, path="run")
-    assert (dataset["status"], dataset["sha256"]) == ("ready", None), dataset["error"]
+    assert (dataset["status"], dataset["name"], dataset["sha256"]) == ("ready", "run", None)
     doses = {row["sample"]: row["dose"] for row in cells_of(facility.ann, dataset)}
     assert doses == {"ctrl": 0, "shared": None, "stim": 5}
     assert dataset["warnings"][0]["detail"].endswith(

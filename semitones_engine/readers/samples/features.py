@@ -19,44 +19,55 @@ APART = " (not in every sample)"
 LEAST_SHARED = 0.25
 """Of the shorter list. Species share a few symbols, and separately called peaks a few places."""
 VERSIONED = r"^(ENS[A-Z]*\d+)\.\d+$"
+STABLE_ID = "stable_id"
 UNNAMED = r"^feature_\d+$"
 
 
 @dataclass(frozen=True)
 class Alignment:
-    features: Features
-    """Those of the first sample, then what each later one adds."""
+    keys: pa.Array
+    """The ids of the first sample's features, then those that each later one adds."""
     places: list[Int32s]
     """For each sample, where its features are among all."""
     everywhere: Bools
 
 
-def align(tables: Sequence[pa.Table], *, absent_is_zero: bool) -> Alignment:
+def align(tables: Sequence[pa.Table]) -> Alignment:
     """Match the stored feature tables of the samples by id."""
     own_keys = _keys(tables)
     keys = pa.chunked_array(own_keys).unique()
-    places = [np.asarray(pc.index_in(own, keys)) for own in own_keys]
-    names, types = np.empty(len(keys), object), np.full(len(keys), GENES, object)
-    n_samples = np.zeros(len(keys), np.int64)
-    for table, place in reversed(list(zip(tables, places, strict=True))):
-        n_samples[place] += 1
-        own_names, own_types = (table[c].to_numpy() for c in ("feature_name", "feature_type"))
-        # A file without symbols or types says less than one that has them.
-        tells = np.asarray(pc.not_equal(table["feature"], table["feature_name"]))
-        tells = tells | (n_samples[place] == 1)
-        names[place[tells]] = own_names[tells]
-        types[place[own_types != GENES]] = own_types[own_types != GENES]
-    everywhere = n_samples == len(tables)
+    found = np.asarray(pc.index_in(pa.concat_arrays(own_keys), keys))
+    places = np.split(found, np.cumsum([len(table) for table in tables[:-1]]))
+    return Alignment(keys, places, np.bincount(found) == len(tables))
+
+
+def joined(tables: Sequence[pa.Table], alignment: Alignment, *, absent_is_zero: bool) -> Features:
+    """The first sample that has a symbol or a type for a feature gives it."""
+    rows = pa.concat_tables(
+        table.select(["feature", "feature_name", "feature_type"]) for table in tables
+    )
+    places = np.concatenate(alignment.places)
+
+    def first(column: str, telling: pa.ChunkedArray | None = None) -> pa.Array:
+        silent = np.zeros(len(rows), bool) if telling is None else ~np.asarray(telling)
+        order = np.argsort(silent, kind="stable")
+        _, earliest = np.unique(places[order], return_index=True)
+        return rows[column].take(order[earliest]).combine_chunks()
+
+    names = first("feature_name", pc.not_equal(rows["feature"], rows["feature_name"]))
+    types = first("feature_type", pc.not_equal(rows["feature_type"], GENES))
     if not absent_is_zero:
-        types[~everywhere] = [kind.removesuffix(APART) + APART for kind in types[~everywhere]]
-    features = Features(keys, {"name": pa.array(names)}, types=pa.array(types))
-    return Alignment(features, places, everywhere)
+        usual = pc.or_(pa.array(alignment.everywhere), pc.ends_with(types, APART))
+        types = pc.if_else(usual, types, pc.binary_join_element_wise(types, APART, ""))
+    if all(STABLE_ID in table.column_names for table in tables):
+        return Features(first("feature"), {"name": names, "id": alignment.keys}, types=types)
+    return Features(alignment.keys, {"name": names}, types=types)
 
 
 def _keys(tables: Sequence[pa.Table]) -> list[pa.Array]:
-    ids = [table["feature"].combine_chunks() for table in tables]
+    ids = [_ids(table) for table in tables]
     if all(own.equals(ids[0]) for own in ids):
-        return ids
+        return [unique(ids[0])] * len(ids)
     # A gene keeps its Ensembl id from release to release, but not the id's version.
     ids = [unique(pc.replace_substring_regex(own, VERSIONED, r"\1")) for own in ids]
     with_symbols = [n for n, table in enumerate(tables) if _has_symbols(table)]
@@ -74,9 +85,19 @@ def _keys(tables: Sequence[pa.Table]) -> list[pa.Array]:
     ]
 
 
+def _ids(table: pa.Table) -> pa.Array:
+    """A file that is indexed by symbol may have the ids in a column."""
+    ids = table["feature"].combine_chunks()
+    if STABLE_ID not in table.column_names:
+        return ids
+    stable = table[STABLE_ID].combine_chunks()
+    return pc.if_else(matches(stable, r"^(|nan|NA)$"), ids, stable)
+
+
 def _has_symbols(table: pa.Table) -> bool:
+    """Whether its genes have both ids and symbols."""
     genes = table.filter(pc.not_equal(table["feature_type"], PEAKS))
-    differing = pc.sum(pc.not_equal(genes["feature"], genes["feature_name"]), min_count=0)
+    differing = pc.sum(pc.not_equal(_ids(genes), genes["feature_name"]), min_count=0)
     return bool(differing.as_py() > len(genes) / 2)
 
 
@@ -118,7 +139,7 @@ def _main_rows(table: pa.Table) -> Int32s:
 
 def _examples(features: pa.Table) -> str:
     kind = features["feature_type"][0].as_py()
-    return f"{kind!r} such as {listing(features['feature'].to_pylist())}"
+    return f"{kind!r} such as {listing(_ids(features).to_pylist())}"
 
 
 def _remedy(first: pa.Table, other: pa.Table) -> str:
@@ -129,11 +150,13 @@ def _remedy(first: pa.Table, other: pa.Table) -> str:
     return f"The second is of {cause}. {ONE_ALONE}"
 
 
-def tell_absent(samples: Sequence[str], alignment: Alignment, notices: Notices) -> None:
+def tell_absent(
+    samples: Sequence[str], alignment: Alignment, features: Features, notices: Notices
+) -> None:
     absent = np.flatnonzero(~alignment.everywhere)
     if not len(absent):
         return
-    n_features, features = len(alignment.everywhere), alignment.features
+    n_features = len(alignment.keys)
     lacking = [s for s, own in zip(samples, alignment.places, strict=True) if len(own) < n_features]
     assert features.types is not None
     kind = features.types[absent[0]].as_py()

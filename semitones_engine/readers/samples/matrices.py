@@ -9,7 +9,7 @@ from semitones_engine.readers.samples.part import Part
 from semitones_engine.readers.source import Entries, Notices, listing
 from semitones_engine.spec.arrays import Int32s
 from semitones_engine.spec.errors import DataError
-from semitones_engine.spec.matrices import best_matrix
+from semitones_engine.spec.matrices import best_matrix, fault_of, is_partial
 from semitones_engine.spec.summary import MatrixSummary
 from semitones_engine.storage.dataset import SparseMatrix
 
@@ -50,7 +50,7 @@ def matching_matrices(
 
 def _on_one_scale(parts: Sequence[Part]) -> list[MatrixSummary]:
     """Each sample's best matrix among the kinds of values that all samples have."""
-    offered = [part.dataset.summary.matrices for part in parts]
+    offered = [_sound_matrices(part) for part in parts]
     if shared := set.intersection(*({matrix.values for matrix in own} for own in offered)):
         kind = best_matrix([m for m in offered[0] if m.values in shared]).values
         return [best_matrix([m for m in own if m.values == kind]) for own in offered]
@@ -64,6 +64,19 @@ def _on_one_scale(parts: Sequence[Part]) -> list[MatrixSummary]:
         f"The samples' values are not on one scale: {by_kind}. Send the counts of each; set "
         "`matrix` to a word that only the files to join have; or set `values` if they are alike.",
     )
+
+
+def _sound_matrices(part: Part) -> list[MatrixSummary]:
+    """Among other samples' values, a fault would no longer show."""
+    matrices = part.dataset.summary.matrices
+    best = best_matrix(matrices)
+    if fault_of(best):
+        raise DataError(
+            "different_values",
+            f"Sample {part.name!r} has only values that look imputed or smoothed, on which no "
+            "p-value holds. Send its measured counts, or set `values` to join it all the same.",
+        )
+    return [m for m in matrices if m is best or not (is_partial(m.name) or fault_of(m))]
 
 
 def joined_entries(matrices: Sequence[SparseMatrix], places: Sequence[Int32s]) -> Iterator[Entries]:

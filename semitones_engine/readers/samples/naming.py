@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 EXTENSIONS = re.compile(
-    r"(\.(gz|tgz|tar|zip|mtx|h5|hdf5|h5ad|h5mu|loom|zarr|csv|tsv|txt|parquet))+$", re.I
+    r"(\.(gz|bz2|xz|zst|tgz|tar|zip|mtx|h5|hdf5|h5ad|h5mu|loom|zarr|csv|tsv|txt|parquet))+$", re.I
 )
 STOCK_WORDS = (
     r"(sample_)?(filtered|raw)_(feature|gene|peak)s?_bc_matri(x|ces)|per_sample_outs|"
     r"cell_feature_matrix|cell_by_gene|exprMat_file|quants_mat|cells_x_genes|Solo\.out|"
-    r"(un)?filtered|raw|matrix|mtx|outs|counts?|(?-i:h5)|dge|umis?|expression"
+    r"(un)?filtered|raw|matrix|mtx|outs|counts?|(?-i:h5)|rsec_molspercell|dge|umis?|expression"
 )
 """What pipelines write after a sample's name."""
 FORM_WORDS = (

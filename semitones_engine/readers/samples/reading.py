@@ -13,6 +13,7 @@ from semitones_engine.readers.cell_tables.side_tables import (
 )
 from semitones_engine.readers.files.choosing import choose_matrix
 from semitones_engine.readers.files.input_file import InputFile
+from semitones_engine.readers.samples.droplets import count_cells
 from semitones_engine.readers.samples.grouping import SampleFiles, group_samples
 from semitones_engine.readers.samples.part import Part
 from semitones_engine.readers.samples.study import store_study
@@ -36,12 +37,13 @@ def read_upload(upload: Upload, folder: Path, progress: Progress | None) -> Data
 
     budget, notices = upload.budget, upload.notices
     parts: list[Part] = []
+    n_cells = 0
     step = READING_SAMPLES / len(samples)
     for number, sample in enumerate(samples):
         own_progress = _within(progress, number * step, step)
         scratch = budget.scratch / f"sample-{number}"
         parts.append(_read_part(upload, sample, shared, scratch, own_progress))
-        budget.check_shape(sum(part.dataset.summary.n_cells for part in parts), 0)
+        budget.check_shape(n_cells := n_cells + count_cells(parts[-1].dataset), 0)
     tables = unread_tables(shared, budget)
     return store_study(
         parts,

@@ -9,6 +9,7 @@ import pyarrow as pa
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.names import unique
 from semitones_engine.readers.samples import cells, features
+from semitones_engine.readers.samples.droplets import within_limit
 from semitones_engine.readers.samples.matrices import joined_entries, matching_matrices
 from semitones_engine.readers.samples.part import Part
 from semitones_engine.readers.samples.repeats import check_distinct_cells
@@ -34,9 +35,8 @@ def store_study(
     annotate: Callable[[Source], None] | None = None,
 ) -> DatasetSummary:
     """`annotate` may add columns and embeddings to the joined cells before they are stored."""
-    parts = _named_apart(parts, notices)
+    parts = within_limit(_named_apart(parts, notices), budget, notices)
     samples = [part.name for part in parts]
-    budget.check_shape(sum(part.dataset.summary.n_cells for part in parts), 0)
     notices.add(
         "samples_joined",
         f"Joined {len(parts):,} samples, named in the cell column `sample`: {listing(samples)}.",
@@ -46,12 +46,15 @@ def store_study(
     for name, summaries in chosen.items():
         own = [p.dataset.matrices[m.name] for p, m in zip(parts, summaries, strict=True)]
         tables, entries = [m.features for m in own], [m.entries for m in own]
-        aligned = features.align(tables, absent_is_zero=options.absent_features == "zero")
+        aligned = features.align(tables)
         if not matrices:
             features.check_one_study(samples, tables, aligned)
             check_distinct_cells(parts, entries, [aligned.everywhere[p] for p in aligned.places])
-            features.tell_absent(samples, aligned, notices)
-        matrices[name] = SourceMatrix(aligned.features, joined_entries(entries, aligned.places))
+        budget.check_shape(0, len(aligned.keys))
+        joined = features.joined(tables, aligned, absent_is_zero=options.absent_features == "zero")
+        if not matrices:
+            features.tell_absent(samples, aligned, joined, notices)
+        matrices[name] = SourceMatrix(joined, joined_entries(entries, aligned.places))
     ids, columns = cells.joined_cells(parts, notices)
     source = Source(ids, matrices, columns, dict(cells.joined_positions(parts, notices)))
     if annotate:

@@ -66,6 +66,11 @@ LAYOUTS = {
     ),
     "h5": each(lambda name, s: {f"{name}_filtered_feature_bc_matrix.h5": tenx_h5(s)}),
     "mixed, in another order": {"stim.h5ad": h5ad(annotated(B)), "ctrl.h5": tenx_h5(A)},
+    "tables of counts": each(
+        lambda name, s: {
+            f"{name}_counts.tsv": lines(s.ids, *s.counts, header="\t".join(["gene", *s.cells]))
+        }
+    ),
     "STARsolo": each(lambda name, s: cell_ranger(s, f"{name}_Solo.out/Gene/filtered/")),
     "Cell Ranger multi": {
         **each(
@@ -84,7 +89,7 @@ def test_every_layout_gives_the_same_study(layout):
     np.testing.assert_array_equal(dense(dataset), BOTH)
     assert column(dataset, "sample") == ["ctrl"] * 40 + ["stim"] * 30
     assert column(dataset, "cell") == A.cells + B.cells
-    assert feature_column(dataset, "feature_name") == A.symbols
+    assert feature_column(dataset, "feature") == A.ids
     assert "files_not_read" not in notices(dataset)
 
 
@@ -119,6 +124,34 @@ def test_a_sample_indexed_by_symbol_joins_those_with_ids():
     np.testing.assert_array_equal(dense(dataset), BOTH)
     assert feature_column(dataset, "feature") == B.ids
     assert feature_column(dataset, "feature_name") == B.symbols
+
+
+def test_ids_in_a_column_count_where_symbols_have_changed():
+    def by_symbol(sample, symbols):
+        return h5ad(annotated(replace(sample, ids=symbols), var={"gene_ids": sample.ids}))
+
+    files = {"a.h5ad": by_symbol(A, A.symbols), "b.h5ad": by_symbol(B, ["NEW", *B.symbols[1:]])}
+    dataset = load(files)
+    np.testing.assert_array_equal(dense(dataset), BOTH)
+    assert feature_column(dataset, "feature") == A.symbols
+    assert refusal(files | {"b.h5ad": by_symbol(MOUSE, B.symbols)}).code == "different_features"
+
+
+def test_unfiltered_samples_past_the_limit_lose_only_their_droplets():
+    def unfiltered(seed):
+        sample = made_up(400, 50, seed)
+        sample.counts[::8] *= 40
+        sample.counts[np.arange(400) % 8 > 0, 3:] = 0
+        return sample
+
+    samples = {"a.h5": unfiltered(1), "b.h5": unfiltered(2)}
+    files = {name: tenx_h5(sample) for name, sample in samples.items()}
+    assert load(files).summary.n_cells == 800
+    dataset = load(files, limits={"max_cells": 500})
+    expected = np.vstack([sample.counts[::8] for sample in samples.values()])
+    np.testing.assert_array_equal(dense(dataset), expected)
+    assert column(dataset, "cell") == [c for s in samples.values() for c in s.cells[::8]]
+    assert "Only the 100" in notices(dataset)["droplets_dropped"]
 
 
 def test_features_that_a_sample_lacks_are_kept_apart():
@@ -226,6 +259,14 @@ NO_STUDY = {
         {"a.h5": tenx_h5(A), "b.h5ad": h5ad(annotated(B, np.log1p(B.counts)))},
         "different_values",
         "counts in 'a'; logged in 'b'",
+    ),
+    "a part of the counts is no match": (
+        {
+            "a.h5": tenx_h5(A),
+            "b.h5ad": h5ad(annotated(B, np.log1p(B.counts), layers={"spliced": B.counts})),
+        },
+        "different_values",
+        "logged in 'b'",
     ),
     "one sample twice": (two(A, A), "same_cells", "'a' and 'b'"),
     "a broken sample": (two(A, B) | {"b/barcodes.tsv": b"x\n"}, "label_mismatch", "Sample 'b'"),
