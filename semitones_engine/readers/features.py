@@ -89,8 +89,8 @@ def tell_of_features(matrix: str, features: pa.Table, notices: Notices) -> None:
         notices.add(
             "barcodes_as_features",
             f"The features of {matrix!r} are named like cell barcodes: "
-            f"{listing(names[:2].to_pylist())}. If they are cells, read the files with "
-            "`orientation` set the other way.",
+            f"{listing(names[:2].to_pylist())}. If they are cells, set `orientation` the other "
+            "way (`features_as_rows` for an h5ad), or swap a Matrix Market file's label files.",
         )
     counted = names.filter(pc.equal(types, GENES)).value_counts()
     if shared := counted.field("values").filter(pc.greater(counted.field("counts"), 1)):

@@ -12,8 +12,12 @@ def right_way_round(source: Source, options: ReadOptions, notices: Notices) -> S
         return source
     features = next(iter(source.matrices.values())).features
     names = feature_names(features)
-    plainly = look_like_cells(names) and look_like_features(source.cells)
-    if options.orientation == "auto" and (not plainly or look_like_cells(source.cells)):
+    if options.orientation == "auto":
+        turned = look_like_cells(names) and not look_like_cells(source.cells)
+        turned = turned and look_like_features(source.cells)
+    else:  # The option may be meant for a Matrix Market file; this one is plainly right.
+        turned = look_like_cells(names) or not look_like_features(names)
+    if not turned:
         return source
     columns = {name: column.cast("str") for name, column in source.columns.items()}
     genes = Features(source.cells, columns)

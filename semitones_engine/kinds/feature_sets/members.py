@@ -55,4 +55,11 @@ def members_of(
             f"cannot be scored: {listed}. The table `members` has each one's status."
         )
         warnings.append(Notice(code="missing_features", detail=detail))
+    if shared := [name for name, places in found.items() if len(places) > 1]:
+        listed = ", ".join(map(repr, shared[:_LISTED])) + ", ..." * (len(shared) > _LISTED)
+        detail = (
+            f"More than one feature is called {listed}; the most detected one was taken. The "
+            f"table `members` has its id. To choose another, give its id in `{field}`."
+        )
+        warnings.append(Notice(code="repeated_symbols", detail=detail))
     return Members(rows, pa.table(table), warnings)

@@ -87,6 +87,8 @@ class _CheckedFiles(MutableMapping[str, Buffer]):
             raise ValueError(f"the shape of {place} is not whole numbers")
         n_bytes = math.prod(sides) * _item_size(array.get("dtype", array.get("data_type")))
         self._budget.check_expansion(self._name, n_bytes, self._size, share=MEMORY_SHARE)
+        if place == PurePosixPath("obs/_index"):
+            self._budget.check_shape(array["shape"][0], 0)
         if place.name == "_index" or (
             place.name == "data" and self._n_chunks[place.parent / "indptr"]
         ):

@@ -71,11 +71,7 @@ def read_layout(file: InputFile, budget: Budget) -> Layout:
     ]
     if not body:
         raise not_counts(file, "it has no rows of numbers")
-    budget.check(
-        "max_cells" if width > budget.limits.max_features else "max_features",
-        width - MAX_LABEL_COLUMNS,
-        "or more columns",
-    )
+    check_length(width - MAX_LABEL_COLUMNS, "or more columns", budget)
 
     fields = pa.array([field for row in body for field in row], pa.string())
     numeric = matches(fields, NUMBER).to_numpy(zero_copy_only=False).reshape(-1, width)
@@ -96,6 +92,12 @@ def read_layout(file: InputFile, budget: Budget) -> Layout:
         stop - n_before,
         names[stop:],
     )
+
+
+def check_length(count: int, what: str, budget: Budget) -> None:
+    """Before it is known which side of a table is the cells, the larger limit holds for both."""
+    cells_may_be_more = budget.limits.max_cells >= budget.limits.max_features
+    budget.check("max_cells" if cells_may_be_more else "max_features", count, what)
 
 
 def not_counts(file: InputFile, cause: str) -> DataError:

@@ -115,6 +115,9 @@ def _cells_are_rows(
     if upload.options.orientation != "auto":
         return upload.options.orientation == "cells_as_rows"
 
+    if cosmx.is_export(labels):
+        return True
+
     def cell_likeness(lists: list[pa.Array]) -> int:
         return any(map(look_like_cells, lists)) - any(map(look_like_features, lists))
 

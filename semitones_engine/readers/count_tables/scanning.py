@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from semitones_engine.readers.budget import Budget
-from semitones_engine.readers.count_tables.layout import MAX_LINE, Layout, not_counts
+from semitones_engine.readers.count_tables.layout import MAX_LINE, Layout, check_length, not_counts
 from semitones_engine.readers.count_tables.rows import NO_NUMBER, ROW_FIELDS, parse_rows
 from semitones_engine.readers.files.input_file import InputFile
 from semitones_engine.readers.overlap import map_ahead
@@ -49,7 +49,6 @@ def scan(file: InputFile, layout: Layout, spool: IO[bytes], budget: Budget) -> S
     labels: list[list[pa.Array]] = [[] for _ in range(n_labels)]
     ends: list[Int64s] = []
     n_rows, n_lines = 0, layout.n_skipped_lines
-    longer_side = max(("max_cells", "max_features"), key=partial(getattr, budget.limits))
     with file.open(budget) as stream:
         stream.seek(layout.n_skipped)
         for block in map_ahead(partial(_parse, layout), stream.whole_lines(MAX_LINE)):
@@ -59,7 +58,7 @@ def scan(file: InputFile, layout: Layout, spool: IO[bytes], budget: Budget) -> S
             if not len(block.rows):
                 continue
             n_rows += len(block.rows)
-            budget.check(longer_side, n_rows, "or more rows")
+            check_length(n_rows, "or more rows", budget)
             for parts, part in zip(labels, _labels(file, layout, block), strict=True):
                 budget.hold(file.name, part.nbytes)
                 parts.append(part)

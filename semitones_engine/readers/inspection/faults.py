@@ -20,7 +20,9 @@ def find_fault(name: str, found: Survey, cells: pa.Array, features: pa.Array) ->
     if n_negative := found.count("n_negative"):
         # Corrected logarithms may dip below zero here and there, and are sound.
         unlogged = not found.count("n_fractional") or found.cells["highest"].max() > LARGEST_LOGGED
-        if n_negative > STRAY_SHARE * found.count("n_positive") or (n_negative > 1 and not unlogged):
+        if n_negative > STRAY_SHARE * found.count("n_positive") or (
+            n_negative > 1 and not unlogged
+        ):
             return None
         cell, feature, value = _first_negative(found)
         return Notice(

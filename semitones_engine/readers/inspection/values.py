@@ -49,7 +49,12 @@ def judge(found: Survey, among: Bools) -> Values:
     scale = None if negative else find_scale(smallest)
     if scale is not None and scale.bases and could_be_logged:
         return Values("logged", scale)
-    if could_be_logged and scale is None and not negative and is_normalised_between_logarithms(smallest):
+    if (
+        could_be_logged
+        and scale is None
+        and not negative
+        and is_normalised_between_logarithms(smallest)
+    ):
         return Values("logged", logged_again=True)
 
     rows, features, values = found.sample(cells)
@@ -64,11 +69,20 @@ def judge(found: Survey, among: Bools) -> Values:
     if np.mean((np.abs(values - np.rint(values)) < 0.05) & (values > 0.5)) > 0.5:
         return Values("counts", scale, smoothed)
     median, far = np.quantile(values, [0.5, 0.999])
-    if could_be_logged and scale is None and (smoothed or not _has_long_tail(median, far)):
+    # Most of a cell's features have no molecule or one.
+    estimated = scale is None and 0.8 < median < 1.5
+    sparse = len(values) < 0.7 * len(cells) * len(found.features)
+    unlogged = _has_long_tail(median, far) or (estimated and sparse and _is_noisy(features, values))
+    if could_be_logged and scale is None and (smoothed or not unlogged):
         return Values("logged", smoothed=smoothed)
-    # Most of a cell's features have one molecule.
-    estimated = scale is None and 0.8 < median < 1.25
     return Values("counts" if estimated else "normalized", scale, smoothed)
+
+
+def _is_noisy(features: Int64s, values: Float64s) -> bool:
+    """The highest counts vary at least as much as their mean; their logarithms far less."""
+    highest = np.argsort(np.bincount(features, values))[-20:]
+    own = (values[features == feature] for feature in highest)
+    return bool(np.median([each.var() / each.mean() for each in own if len(each)]) > 0.7)
 
 
 def _has_long_tail(median: float, far: float) -> bool:

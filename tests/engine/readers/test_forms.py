@@ -7,8 +7,8 @@ import hdf5plugin
 import numpy as np
 import pytest
 from scipy import sparse
-from semitones_engine.analysis import analyse
 
+from semitones_engine.notebook import analyse
 from semitones_engine.readers import from_anndata
 from semitones_engine.spec.options import AnalysisOptions
 from tests.engine.readers.writers import (

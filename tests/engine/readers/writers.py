@@ -133,6 +133,48 @@ def tenx_h5(sample, genome=None, genomes=None):
     return hdf5({f"{genome or 'matrix'}/{name}": array for name, array in arrays.items()})
 
 
+def table(sample, *, cells_as_rows=False, values=None, **options):
+    """As pandas writes it, with `options` for `to_csv`."""
+    frame = pd.DataFrame(sample.counts if values is None else values, sample.cells, sample.ids)
+    return (frame if cells_as_rows else frame.T).to_csv(**options).encode()
+
+
+def zarr_files(adata, version=2):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        warnings.catch_warnings(action="ignore"),
+        anndata.settings.override(zarr_write_format=version),
+    ):
+        adata.write_zarr(folder)
+        paths = (path for path in sorted(Path(folder).rglob("*")) if path.is_file())
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def h5mu(modalities, edit=None):
+    """The layout of the MuData specification: the modalities under `mod`, and all their cells."""
+    cells = dict.fromkeys(cell for adata in modalities.values() for cell in adata.obs_names)
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w") as file, warnings.catch_warnings(action="ignore"):
+        anndata.io.write_elem(file, "obs", pd.DataFrame(index=list(cells)))
+        anndata.io.write_elem(file, "mod", modalities)
+        masks = {name: np.isin(list(cells), a.obs_names) for name, a in modalities.items()}
+        anndata.io.write_elem(file, "obsm", masks)
+        if edit:
+            edit(file)
+    return buffer.getvalue()
+
+
+def loom(sample, **more):
+    """`more` has arrays by their place, with `__` for each slash."""
+    arrays = {
+        "matrix": sample.counts.T.astype(np.float32),
+        "row_attrs/Accession": np.array(sample.ids, "S"),
+        "row_attrs/Gene": np.array(sample.symbols, h5py.string_dtype()),
+        "col_attrs/CellID": np.array(sample.cells, "S"),
+    }
+    return hdf5(arrays | {name.replace("__", "/"): array for name, array in more.items()})
+
+
 def replace(file, name, array):
     del file[name]
     file[name] = array
