@@ -1,3 +1,4 @@
+# Needs Docker Compose 2.24 or newer.
 # echo "POSTGRES_PASSWORD=$(openssl rand -hex 16)" > .env
 # docker compose run --rm api keys create NAME
 # docker compose up --detach
@@ -9,12 +10,12 @@ x-semitones: &semitones
   restart: unless-stopped
   cap_drop: [ALL]
   env_file:
-    - path: semitones.env  # further SEMITONES_* settings
+    - compose.env
+    - path: semitones.env  # your own settings
       required: false
+  # These would override both files, so no setting is among them.
   environment:
-    SEMITONES_BROKER_URL: redis://redis:6379/0
-    SEMITONES_DATABASE_URL: postgresql://semitones:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}@postgres:5432/semitones
-    SEMITONES_DATA_DIR: /data
+    PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
   volumes:
     - data:/data
   depends_on:
