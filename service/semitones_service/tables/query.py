@@ -29,6 +29,10 @@ class TableQuery(BaseModel):
     """Only rows whose `q_value` is at most this."""
     columns: list[str] = []
     """Only these columns, in this order. Repeat it, or separate names with commas."""
+    peak_base: int = Field(default=0, ge=0, le=1)
+    """For BED: 1 if the peaks are named by 1-based coordinates, so that starts move down by one."""
+    contigs: Literal["all", "chromosomes"] = "all"
+    """For BED: `chromosomes` leaves out chrM and unplaced or alternative contigs, for GREAT."""
     limit: int | None = Field(default=None, ge=1, le=_MAX_ROWS)
     """Rows to return. By default 1,000 in JSON, and all in other formats."""
     offset: int = Field(default=0, ge=0, le=_MAX_ROWS)

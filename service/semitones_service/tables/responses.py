@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from semitones_service.heavy import Download, HeavyResponse
 from semitones_service.problems import NotAcceptableError, problems
 from semitones_service.tables.formats import FORMATS
-from semitones_service.tables.formats.export import Export
+from semitones_service.tables.formats.export import Export, PeakOptions
 from semitones_service.tables.negotiation import negotiate
 from semitones_service.tables.query import TableQuery
 from semitones_service.tables.selection import Selection, signed_column
@@ -74,7 +74,8 @@ def table_response(source: TableSource, query: TableQuery, request: Request) -> 
             return selection.total, None
         return selection.total, str(request.url.include_query_params(offset=selection.stop))
 
-    chunks = format_.encode(Export(source, selection.schema, selection.batches(), paging))
+    peaks = PeakOptions(query.peak_base, query.contigs == "chromosomes")
+    chunks = format_.encode(Export(source, selection.schema, selection.batches(), paging, peaks))
     headers = {"Vary": "Accept"}
     if not format_.page_rows:
         headers["Content-Disposition"] = f'attachment; filename="{source.name}.{name}"'

@@ -11,6 +11,13 @@ from semitones_service.tables.source import TableSource
 
 
 @dataclass(frozen=True)
+class PeakOptions:
+    base: int = 0
+    """What a chromosome's first position is called in the peaks' names."""
+    chromosomes_only: bool = False
+
+
+@dataclass(frozen=True)
 class Export:
     source: TableSource
     schema: pa.Schema
@@ -18,6 +25,7 @@ class Export:
     """The chosen rows and columns; none is empty. Text may be dictionary-encoded."""
     paging: Callable[[], tuple[int, str | None]]
     """Once `batches` has run out: the rows on all pages, and the URL of the next."""
+    peaks: PeakOptions = PeakOptions()
 
     def require(self, format_: str, *columns: str) -> None:
         if lacking := [name for name in columns if name not in self.schema.names]:
