@@ -9,9 +9,10 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 import redis
@@ -48,13 +49,19 @@ def _program(name, *folders):
     return found or pytest.skip(f"{name} is not installed")
 
 
+def signal_all(processes, signal_):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(signal_)
+
+
 class Redis:
     def __init__(self):
         self.port = free_port()
         self._databases = iter(range(1000))
 
-    def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--databases", "1000"]
+    def start(self, *further):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--databases", "1000", *further]
         self.process = subprocess.Popen(
             [_program("redis-server"), *options, "--save", ""], stdout=subprocess.DEVNULL
         )
@@ -96,6 +103,18 @@ class Postgres:
     def stop(self):
         self.process.send_signal(signal.SIGINT)
         self.process.wait()
+
+    @contextmanager
+    def frozen(self):
+        """Its system still takes connections and packets, and nothing answers them."""
+        server = psutil.Process(self.process.pid)
+        server.suspend()
+        family = [server, *server.children()]
+        try:
+            signal_all(family, signal.SIGSTOP)
+            yield
+        finally:
+            signal_all(family, signal.SIGCONT)
 
     def new_url(self):
         name = f"test_{secrets.token_hex(4)}"

@@ -7,9 +7,10 @@ kills or configures something takes its own from `new_stack`, at the cost of a f
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 
 import httpx
@@ -17,7 +18,7 @@ import psutil
 import pytest
 
 from tests.client import Api
-from tests.servers import Postgres, Redis, eventually, free_port
+from tests.servers import Postgres, Redis, eventually, free_port, signal_all
 
 SEMITONES = [sys.executable, "-m", "semitones_service"]
 FULL_SIZE = bool(os.environ.get("SEMITONES_TEST_FULL_SIZE"))
@@ -56,12 +57,34 @@ class Stack:
         self.processes.append(process)
         return process
 
-    def start(self):
+    def start(self, path="/readyz"):
         if "broker_url" in self.settings:
             self.server, self.worker = self.spawn("api", "--port", self.port), self.spawn("worker")
         else:
             self.server = self.worker = self.spawn("serve", "--port", self.port)
-        return self.until("/readyz")
+        return self.until(path)
+
+    def restart(self, path="/readyz", **settings):
+        """With these settings changed. The stack must have been started with `start`."""
+        for process in {self.server, self.worker}:
+            process.send_signal(signal.SIGINT)
+            process.wait()
+        self.settings |= settings
+        return self.start(path)
+
+    def command(self, *arguments):
+        """Run a `semitones` command with this stack's settings, to its end."""
+        command, variables = [*SEMITONES, *map(str, arguments)], environment(**self.settings)
+        return subprocess.run(command, env=variables, capture_output=True, text=True)
+
+    @contextmanager
+    def request_by_hand(self, line, *headers):
+        """A connection that has sent a request's head, and does no more by itself."""
+        key = self.api.headers.get("authorization", "none")
+        lines = [f"{line} HTTP/1.1", "Host: localhost", f"Authorization: {key}", *headers, "", ""]
+        with socket.create_connection(("127.0.0.1", self.port)) as connection:
+            connection.sendall("\r\n".join(lines).encode())
+            yield connection
 
     def until(self, path):
         """Wait for a 200. The first start after an install compiles every kernel."""
@@ -90,7 +113,17 @@ class Stack:
         return worker.children()[0] if self.worker is self.server else worker
 
     def slots(self):
-        return self.supervisor().children()
+        """Of all its workers."""
+        if self.worker is self.server:
+            return self.supervisor().children()
+        workers = [each for each in self.processes if "worker" in each.args and each.poll() is None]
+        return [slot for worker in workers for slot in psutil.Process(worker.pid).children()]
+
+    def kill_slots(self):
+        """Frozen first, or one that is about to be killed could take over the job."""
+        slots = self.slots()
+        signal_all(slots, signal.SIGSTOP)
+        signal_all(slots, signal.SIGKILL)
 
     @cached_property
     def store(self):
@@ -157,7 +190,11 @@ def institute(request, tmp_path_factory):
     In production it has two workers, and a broker and a database to itself.
     """
     receiver_port = free_port()
-    settings = {"lease_seconds": 4, "webhook_hosts": f"127.0.0.1:{receiver_port}"}
+    settings = {
+        "lease_seconds": 6,
+        "database_seconds": 3,
+        "webhook_hosts": f"127.0.0.1:{receiver_port}",
+    }
     with ExitStack() as cleanup:
         broker = database = None
         if request.param == "production":

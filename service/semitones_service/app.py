@@ -26,6 +26,7 @@ from semitones_service.report import routes as report
 from semitones_service.results import routes as results
 from semitones_service.results.h5ad import EXPORTS_PER_OWNER
 from semitones_service.uploads import routes as uploads
+from semitones_service.uploads.method_override import MethodOverride
 from semitones_service.views import routes as views
 from semitones_service.waiting import Watcher
 from semitones_service.web import routes as web
@@ -101,4 +102,5 @@ def _add_middleware(app: FastAPI, settings: Settings) -> None:
             expose_headers=["*"],
         )
     app.add_middleware(Observer, app.state.metrics)
+    app.add_middleware(MethodOverride, f"/v1{uploads.router.prefix}")
     app.add_middleware(PathPrefix, settings.path_prefix)

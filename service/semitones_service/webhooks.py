@@ -2,7 +2,12 @@
 
 import asyncio
 import ssl
+from collections import Counter as Tally
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from functools import cached_property
+from http import HTTPStatus
+from urllib.parse import urlsplit
 
 import httpx
 import structlog
@@ -17,7 +22,8 @@ from semitones_store.records import MessageRecord, now
 from semitones_store.settings import Settings
 from semitones_store.store import Store
 
-_AT_ONCE = 50
+_AT_ONCE = (256, 32, 8, 4)
+"""In all; and of one owner's: in all, to one server, and to one path on it."""
 _POLL_SECONDS = 0.5
 
 log = structlog.get_logger()
@@ -42,24 +48,35 @@ def allowed_url(address: str, settings: Settings) -> httpx.URL:
 
 
 class Courier:
+    """Each message has a task, and each receiver a few at most, so that none holds up another."""
+
     def __init__(self, store: Store, tries: Counter) -> None:
         self._store = store
         self._tries = tries
+        self._sending: dict[asyncio.Task[None], MessageRecord] = {}
 
     async def run(self) -> None:
-        """Each message has a task, so that a slow receiver holds up no other."""
-        sending: set[asyncio.Task[None]] = set()
         while True:
-            try:
-                due = await run_in_threadpool(
-                    outbox.claim_due, self._store, _AT_ONCE - len(sending)
+            with suppress(OSError, *OUTAGES):
+                for message in await run_in_threadpool(self._claim, list(self._sending.values())):
+                    self._sending[task := asyncio.create_task(self._deliver(message))] = message
+                    task.add_done_callback(self._sending.pop)
+            if self._sending:
+                await asyncio.wait(
+                    self._sending, timeout=_POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
                 )
-            except (OSError, *OUTAGES):
-                due = []
-            for message in due:
-                sending.add(task := asyncio.create_task(self._deliver(message)))
-                task.add_done_callback(sending.discard)
-            await asyncio.sleep(_POLL_SECONDS)
+            else:
+                await asyncio.sleep(_POLL_SECONDS)
+
+    def _claim(self, sending: list[MessageRecord]) -> list[MessageRecord]:
+        busy = Tally(share for message in sending for share in _shares(message))
+        chosen = []
+        for message in outbox.due(self._store):
+            shares = _shares(message)
+            if all(busy[share] < most for share, most in zip(shares, _AT_ONCE, strict=True)):
+                busy.update(shares)
+                chosen.append(message.id)
+        return outbox.claim(self._store, chosen) if chosen else []
 
     @cached_property
     def _trust(self) -> ssl.SSLContext:
@@ -69,17 +86,29 @@ class Courier:
     async def _deliver(self, message: MessageRecord) -> None:
         try:
             secret = await run_in_threadpool(outbox.secret, self._store, message.owner)
-            fault = await self._post(message, secret)
-            again = fault is not None and message.tries < outbox.MAX_TRIES
-            outcome = "retried" if again else "abandoned" if fault else "delivered"
+            answer = await self._post(message, secret)
+            outcome = await run_in_threadpool(self._record, message, answer)
             self._tries.labels(outcome).inc()
-            log.info(f"webhook {outcome}", webhook=message.id, owner=message.owner, fault=fault)
-            await run_in_threadpool(outbox.settle, self._store, message, again=again)
+            said = answer.status_code if isinstance(answer, httpx.Response) else repr(answer)
+            log.info(f"webhook {outcome}", webhook=message.id, owner=message.owner, answer=said)
         except (OSError, *OUTAGES) as error:
             log.warning("webhook stays due", webhook=message.id, error=str(error))
 
-    async def _post(self, message: MessageRecord, secret: str) -> str | None:
-        """What went wrong, if anything. The answer's body is never read."""
+    def _record(self, message: MessageRecord, answer: httpx.Response | Exception) -> str:
+        response = answer if isinstance(answer, httpx.Response) else None
+        if response and response.status_code == HTTPStatus.GONE:
+            outbox.unsubscribe(self._store, message)
+            return "gone"
+        delivered = response is not None and response.is_success
+        if delivered or message.tries >= outbox.MAX_TRIES:
+            outbox.settle(self._store, message)
+            return "delivered" if delivered else "abandoned"
+        asked = _pause_seconds(response.headers.get("retry-after", "")) if response else None
+        outbox.postpone(self._store, message, asked_seconds=asked)
+        return "retried"
+
+    async def _post(self, message: MessageRecord, secret: str) -> httpx.Response | Exception:
+        """The answer's body is never read."""
         sent_at = now()
         headers = {
             "content-type": "application/json",
@@ -96,6 +125,22 @@ class Courier:
                     "POST", url, content=message.body, headers=headers, follow_redirects=False
                 ) as answer,
             ):
-                return None if answer.is_success else f"status {answer.status_code}"
+                return answer
         except (OptionError, httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
-            return repr(error)
+            return error
+
+
+def _shares(message: MessageRecord | outbox.Due) -> list[tuple[str, ...]]:
+    """What a message counts against, in the order of `_AT_ONCE`."""
+    url = urlsplit(message.url)
+    place = (message.owner, url.netloc, url.path)
+    return [place[:length] for length in range(len(_AT_ONCE))]
+
+
+def _pause_seconds(retry_after: str) -> float | None:
+    """The header holds seconds or a date."""
+    if retry_after.isdecimal():
+        return float(retry_after)
+    with suppress(ValueError, TypeError, OverflowError):
+        return (parsedate_to_datetime(retry_after) - now()).total_seconds()
+    return None

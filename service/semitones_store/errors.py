@@ -6,6 +6,7 @@ from typing import TypedDict
 from semitones_engine.spec.errors import DataError, LimitError, OptionError, SemitonesError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+FILES_MISSING = "files_missing"
 
 
 class NotFoundError(SemitonesError):
@@ -70,6 +71,14 @@ def restored(error: StoredError) -> SemitonesError:
 def disk_full() -> DiskFullError:
     return DiskFullError(
         "disk_full", "The server's disk is full. Delete datasets or jobs, or tell its operator."
+    )
+
+
+def files_missing() -> NotFoundError:
+    return NotFoundError(
+        FILES_MISSING,
+        "Its files are not in the server's data folder, as after a restore from a backup that "
+        "lacked them. Delete it, and upload or run it again.",
     )
 
 

@@ -21,44 +21,12 @@ from pathlib import Path
 from semitones_engine.spec.errors import LimitError, SemitonesError
 from semitones_engine.spec.read_options import ReadLimits
 from semitones_engine.storage.folder import sync_path
+from semitones_store.arrivals import Arrival
 from semitones_store.errors import disk_full
 from semitones_store.records import INGEST, DatasetRecord, JobRecord, new_id
 
 _SETTLING_SECONDS = 2
 _PARTIAL_SECONDS = 3600
-
-
-@dataclass(frozen=True)
-class Arrival:
-    """The folder of an upload on its way. Its process holds a lock, which ends when it dies."""
-
-    folder: Path
-
-    @property
-    def files(self) -> Path:
-        return self.folder / "files"
-
-    @property
-    def lock(self) -> Path:
-        return self.folder / "lock"
-
-    @property
-    def forwarding_note(self) -> Path:
-        return self.folder / "destination"
-
-    @property
-    def reservation(self) -> Path:
-        """Says how many bytes count against its owner's storage, until a record counts them."""
-        return self.folder / "reserved"
-
-    def reserved_bytes(self) -> int:
-        with suppress(FileNotFoundError):
-            return int(self.reservation.read_text() or 0)
-        return 0
-
-    def destination(self) -> list[str]:
-        """The ids of the dataset and job that the files were moved to, if they were."""
-        return self.forwarding_note.read_text().split() if self.forwarding_note.exists() else []
 
 
 @dataclass(frozen=True)
@@ -93,6 +61,30 @@ class Files:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         for folder in (self.incoming, self.resumables, self.datasets):
             folder.mkdir(exist_ok=True)
+        self._removal_lock.touch()
+
+    @contextmanager
+    def holding_removals(self) -> Iterator[None]:
+        """Inside, no process removes what a record has named. The sweeper catches up later."""
+        with self._removal_lock.open("a+") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def removing(self) -> Iterator[bool]:
+        """Whether files may be removed. If so, that lasts for the block."""
+        with self._removal_lock.open("a+") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                allowed = False
+            else:
+                allowed = True
+            yield allowed
+
+    @property
+    def _removal_lock(self) -> Path:
+        return self.root / "removal.lock"
 
     def resumable(self, upload_id: str) -> Path:
         return self.resumables / upload_id
@@ -127,6 +119,10 @@ class Files:
     def output(self, job: JobRecord) -> Path:
         """The folder of the record's attempt."""
         return self.job(job) / str(job.attempt)
+
+    def outputs(self, job: JobRecord) -> list[Path]:
+        """The folders of all its attempts."""
+        return list(self.job(job).glob("[0-9]*"))
 
     def export(self, job: JobRecord) -> Path:
         """The file that a job of kind `EXPORT` writes."""
@@ -170,8 +166,11 @@ class Files:
         folders = self.incoming.glob(f"{_tag(owner)}-*")
         return sum(Arrival(folder).reserved_bytes() for folder in folders)
 
+    def arrivals(self) -> list[Arrival]:
+        return list(map(Arrival, self.incoming.iterdir()))
+
     def abandoned_arrivals(self) -> Iterator[Arrival]:
-        for arrival in map(Arrival, self.incoming.iterdir()):
+        for arrival in self.arrivals():
             try:
                 if time.time() - arrival.folder.stat().st_mtime < _SETTLING_SECONDS:
                     continue

@@ -3,7 +3,7 @@
     queued -> running -> succeeded | failed        queued | running -> cancelled
     running -> queued, when the attempt is lost
 
-An *attempt* is the record that `claim` returned. Only the current attempt can change the job.
+An *attempt* is one run of a job. Only the current attempt can change the job.
 Transactions lock an owner, then a dataset, then its jobs, so that they cannot deadlock.
 """
 
@@ -21,8 +21,9 @@ from semitones_engine.spec.errors import SemitonesError
 from semitones_engine.spec.summary import Notice
 from semitones_store import cell_tables, leftovers, outbox, quotas
 from semitones_store.briefs import brief_of
-from semitones_store.errors import ConflictError, InternalError, stored
+from semitones_store.errors import ConflictError, InternalError, files_missing, stored
 from semitones_store.files import size_of
+from semitones_store.queue import queue_of
 from semitones_store.records import (
     CELL_TABLE,
     EXPORT,
@@ -53,6 +54,17 @@ class Outcome(BaseModel):
     warnings: list[Notice] = []
     timings: dict[str, float] = {}
     versions: dict[str, str] = {}
+
+
+class Attempt(NamedTuple):
+    """All that names an attempt. A job's record does too, but may hold megabytes."""
+
+    id: str
+    dataset_id: str
+    attempt: int
+
+
+AnyAttempt = Attempt | JobRecord
 
 
 class JobState(NamedTuple):
@@ -102,7 +114,7 @@ def submit(store: Store, job: JobRecord) -> JobRecord:
 
 
 def wake_worker(store: Store, job: JobRecord) -> None:
-    store.queue.publish(job)
+    store.queue.wake(queue_of(job))
     log.info("job accepted", job=job.id, kind=job.kind, dataset=job.dataset_id)
 
 
@@ -143,43 +155,36 @@ def succeeded_on(store: Store, dataset: DatasetRecord, kind: str) -> list[JobRec
         return list(session.scalars(found.order_by(JobRecord.created_at.desc())))
 
 
-def claim(store: Store, job_id: str) -> JobRecord | None:
-    """Start an attempt, unless the job is not waiting: a repeated message does nothing."""
-    with store.database.write() as session:
-        return session.scalar(
-            update(JobRecord)
-            .where(JobRecord.id == job_id, JobRecord.status == "queued")
-            .values(
-                status="running",
-                attempt=JobRecord.attempt + 1,
-                started_at=now(),
-                lease_until=lease_end(store),
-            )
-            .returning(JobRecord)
-        )
+def start(store: Store, session: Session, job_id: str, worker: str) -> JobRecord | None:
+    """Start an attempt, unless the job has stopped waiting."""
+    waiting = select(JobRecord).filter_by(id=job_id, status="queued")
+    if job := session.scalar(waiting.with_for_update()):
+        job.status, job.attempt, job.worker = "running", job.attempt + 1, worker
+        job.started_at, job.lease_until = now(), lease_end(store)
+    return job
 
 
 def lease_end(store: Store) -> datetime:
     return now() + timedelta(seconds=store.settings.lease_seconds)
 
 
-def renew(store: Store, attempt: JobRecord, *, stage: str | None, fraction: float) -> None:
-    """Extend the attempt's lease and record how far it is."""
+def renew(
+    store: Store, attempt: AnyAttempt, *, stage: str | None, fraction: float, memory_bytes: int
+) -> None:
+    """Extend the attempt's lease, and record how far it is and how much memory it needs."""
+    values = {"stage": stage, "fraction": fraction, "memory_bytes": memory_bytes}
     with store.database.write() as session:
-        session.execute(
-            update(JobRecord)
-            .where(_is_current(attempt))
-            .values(lease_until=lease_end(store), stage=stage, fraction=fraction)
-        )
+        current = update(JobRecord).where(_is_current(attempt))
+        session.execute(current.values(lease_until=lease_end(store), **values))
 
 
-def is_current(store: Store, attempt: JobRecord) -> bool:
+def is_current(store: Store, attempt: AnyAttempt) -> bool:
     """False once the job is cancelled, deleted, ended or given to another attempt."""
     with store.database.read() as session:
         return session.scalar(select(JobRecord.id).where(_is_current(attempt))) is not None
 
 
-def succeed(store: Store, attempt: JobRecord, outcome: Outcome) -> None:
+def succeed(store: Store, attempt: AnyAttempt, outcome: Outcome) -> None:
     with store.database.write() as session:
         if job := _lock(session, attempt):
             if job.kind == CELL_TABLE and (error := cell_tables.attach(store, session, job)):
@@ -192,13 +197,25 @@ def succeed(store: Store, attempt: JobRecord, outcome: Outcome) -> None:
             _end(store, session, job, "succeeded")
 
 
-def fail(store: Store, attempt: JobRecord, error: SemitonesError) -> None:
+def fail(store: Store, attempt: AnyAttempt, error: SemitonesError) -> None:
     with store.database.write() as session:
         if job := _lock(session, attempt):
             _end(store, session, job, "failed", error)
 
 
-def release(store: Store, attempt: JobRecord, *, lost: bool) -> None:
+def fail_for_missing_files(store: Store, lost: Attempt) -> None:
+    """The one change to a job that has ended. If the job read a dataset, that fails too."""
+    with store.database.write() as session:
+        dataset = session.get(DatasetRecord, lost.dataset_id, with_for_update=True)
+        if dataset and (job := session.get(JobRecord, lost.id, with_for_update=True)):
+            job.status, job.error, job.n_bytes = "failed", stored(files_missing()), 0
+            job.finished_at = job.finished_at or now()
+            if job.kind == INGEST:
+                dataset.status, dataset.error = "failed", job.error
+                dataset.folder = dataset.summary = None
+
+
+def release(store: Store, attempt: AnyAttempt, *, lost: bool) -> None:
     """Queue the job again. An attempt that was `lost`, not stopped on purpose, counts."""
     with store.database.write() as session:
         job = _lock(session, attempt)
@@ -214,7 +231,7 @@ def release(store: Store, attempt: JobRecord, *, lost: bool) -> None:
             return
         job.status, job.stage, job.fraction, job.published_at = "queued", None, 0.0, now()
     log.info("job queued again", job=job.id, lost=lost)
-    store.queue.publish(job)
+    store.queue.wake(queue_of(job))
 
 
 def cancel(store: Store, job: JobRecord) -> JobRecord:
@@ -240,7 +257,7 @@ def delete(store: Store, job: JobRecord) -> None:
     leftovers.delete_with_files(store, forget, store.files.job(job))
 
 
-def _is_current(attempt: JobRecord) -> ColumnElement[bool]:
+def _is_current(attempt: AnyAttempt) -> ColumnElement[bool]:
     return and_(
         JobRecord.id == attempt.id,
         JobRecord.attempt == attempt.attempt,
@@ -248,7 +265,7 @@ def _is_current(attempt: JobRecord) -> ColumnElement[bool]:
     )
 
 
-def _lock(session: Session, attempt: JobRecord) -> JobRecord | None:
+def _lock(session: Session, attempt: AnyAttempt) -> JobRecord | None:
     session.get(DatasetRecord, attempt.dataset_id, with_for_update=True)
     return session.scalar(select(JobRecord).where(_is_current(attempt)).with_for_update())
 

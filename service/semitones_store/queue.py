@@ -1,6 +1,8 @@
-"""The broker. A message holds only a job's id and is a wake-up: the job's record is the truth."""
+"""The broker. A message only wakes a slot, which then asks the database what to run."""
 
+import os
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import structlog
 from celery import Celery
@@ -20,8 +22,21 @@ def queue_of(job: JobRecord) -> str:
     return QUICK if job.quick else SLOW
 
 
+def _verified(url: str) -> str:
+    """Kombu checks no certificate unless the address says so."""
+    if urlsplit(url).scheme != "rediss":
+        return url
+    address, _, query = url.partition("?")
+    options = {"ssl_cert_reqs": "required"} | dict(parse_qsl(query))
+    verifies = not options["ssl_cert_reqs"].lower().endswith("none")
+    return f"{address}?{urlencode({'ssl_check_hostname': str(verifies).lower()} | options)}"
+
+
 class Queue:
     def __init__(self, settings: Settings) -> None:
+        # Celery prefers these to what it is told, and they are some other application's.
+        for name in [name for name in os.environ if name.startswith("CELERY_")]:
+            del os.environ[name]
         self.celery = Celery("semitones", set_as_current=False)
         self.celery.conf.update(
             task_ignore_result=True,
@@ -42,7 +57,7 @@ class Queue:
                 "max_retries": 0,
             }
             self.celery.conf.update(
-                broker_url=settings.broker_url, broker_transport_options=options
+                broker_url=_verified(settings.broker_url), broker_transport_options=options
             )
         else:
             self.celery.conf.update(
@@ -51,12 +66,12 @@ class Queue:
                 broker_transport_options={"folder": settings.data_dir / "broker"},
             )
 
-    def publish(self, job: JobRecord) -> bool:
-        """Wake a worker. A failure loses nothing: the sweeper publishes again."""
+    def wake(self, queue: str) -> bool:
+        """Wake a slot. A failure loses nothing: the sweeper tries again."""
         try:
-            self.celery.send_task(TASK, args=[job.id], queue=queue_of(job), ignore_result=True)
+            self.celery.send_task(TASK, args=[queue], queue=queue, ignore_result=True)
         except Exception as error:  # each transport has errors of its own
-            log.warning("could not publish", job=job.id, error=str(error))
+            log.warning("could not publish", queue=queue, error=str(error))
             return False
         return True
 

@@ -12,8 +12,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from semitones_engine.spec.errors import LimitError
+from semitones_store.arrivals import Arrival
 from semitones_store.errors import BusyError
-from semitones_store.files import Arrival
 from semitones_store.records import DatasetRecord, JobRecord, TrackedRecord, UploadRecord
 from semitones_store.settings import Settings
 from semitones_store.store import Store

@@ -8,8 +8,9 @@ from datetime import datetime, timedelta
 from sqlalchemy import select
 
 from semitones_store import quotas
+from semitones_store.arrivals import Arrival
 from semitones_store.errors import ConflictError
-from semitones_store.files import Arrival, Upload
+from semitones_store.files import Upload
 from semitones_store.records import UploadRecord, find, new_id, now
 from semitones_store.store import Store
 

@@ -36,6 +36,8 @@ class Settings(BaseSettings):
     data_dir: Path = Path("semitones-data")
     database_url: str | None = Field(default=None, repr=False)
     """By default an SQLite file in the data folder."""
+    database_seconds: PositiveInt = 5
+    """How long PostgreSQL may be silent before it counts as down."""
     broker_url: str | None = Field(default=None, repr=False)
     """By default message files in the data folder."""
 
@@ -44,8 +46,10 @@ class Settings(BaseSettings):
     job_threads: PositiveInt | None = None
     """By default every job may use every core."""
     job_seconds: PositiveFloat = 24 * 3600
+    worker_memory: ByteSize | None = None
+    """Private memory of a worker's jobs together; by default 80% of what the worker may use."""
     job_memory: ByteSize | None = None
-    """Private memory of one job; by default 80% of the machine's."""
+    """Of one job; by default all of `worker_memory`."""
     lease_seconds: PositiveFloat = 30
     """How long a worker may be silent before its jobs go to another."""
 

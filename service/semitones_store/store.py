@@ -2,12 +2,9 @@
 
 from datetime import datetime
 
-from sqlalchemy.exc import OperationalError
-
 from semitones_engine.storage import open_dataset
 from semitones_engine.storage.dataset import Dataset
-from semitones_store.database import Database
-from semitones_store.errors import SetupError
+from semitones_store.database import Database, explaining_faults
 from semitones_store.files import Files
 from semitones_store.queue import Queue
 from semitones_store.records import DatasetRecord, JobRecord
@@ -33,10 +30,6 @@ class Store:
         return open_results(self.files.output(job)).with_names(job.reference_names)
 
     def prepare(self) -> None:
-        try:
+        with explaining_faults():
             self.files.create()
             self.database.migrate()
-        except OSError as error:
-            raise SetupError("no_data_folder", f"Cannot use the data folder: {error}") from error
-        except OperationalError as error:
-            raise SetupError("no_database", f"Cannot use the database: {error.orig}") from error

@@ -4,48 +4,41 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select
 
 from semitones_store import expiry, exports, jobs, leftovers, resumable
-from semitones_store.queue import queue_of
+from semitones_store.queue import QUICK, SLOW
 from semitones_store.records import JobRecord, now
 from semitones_store.results import open_results
 from semitones_store.store import Store
 
-# While a queue has messages, a job's own may be among them, so it is repeated only rarely.
-_PATIENCE_IF_EMPTY = timedelta(seconds=2)
-_PATIENCE_IF_BUSY = timedelta(minutes=10)
+_OVERDUE = timedelta(seconds=1)
+_MOST_WAKE_UPS = 16
 
 
 def release_expired(store: Store) -> None:
+    expired = select(JobRecord.id, JobRecord.dataset_id, JobRecord.attempt).where(
+        JobRecord.status == "running", JobRecord.lease_until < now()
+    )
     with store.database.read() as session:
-        expired = session.scalars(
-            select(JobRecord).where(JobRecord.status == "running", JobRecord.lease_until < now())
-        ).all()
-    for attempt in expired:
+        attempts = [jobs.Attempt(*row) for row in session.execute(expired)]
+    for attempt in attempts:
         jobs.release(store, attempt, lost=True)
         leftovers.tidy(store, attempt.dataset_id, attempt.id)
 
 
-def republish(store: Store) -> None:
+def wake_for_waiting(store: Store) -> None:
+    """For jobs whose message was lost, or came when no worker had the memory for them."""
+    overdue = (JobRecord.status == "queued", JobRecord.published_at < now() - _OVERDUE)
+    counts = select(JobRecord.quick, func.count()).where(*overdue).group_by(JobRecord.quick)
     with store.database.read() as session:
-        waiting = session.scalars(
-            select(JobRecord)
-            .where(JobRecord.status == "queued")
-            .where(JobRecord.published_at < now() - _PATIENCE_IF_EMPTY)
-            .order_by(JobRecord.created_at)
-        ).all()
+        waiting = {QUICK if quick else SLOW: count for quick, count in session.execute(counts)}
     if not waiting or not (lengths := store.queue.lengths()):
         return
-    for job in waiting:
-        if lengths[queue_of(job)] and job.published_at > now() - _PATIENCE_IF_BUSY:
-            continue
-        if not store.queue.publish(job):
-            return
-        with store.database.write() as session:
-            session.execute(
-                update(JobRecord).where(JobRecord.id == job.id).values(published_at=now())
-            )
+    for queue, count in waiting.items():
+        for _ in range(0 if lengths[queue] else min(count, _MOST_WAKE_UPS)):
+            if not store.queue.wake(queue):
+                return
 
 
 def unmap_results(_store: Store) -> None:
@@ -64,7 +57,7 @@ class Chore(NamedTuple):
 CHORES = (
     # No lease can be renewed while the database is down, so workers get time to catch up.
     Chore(release_expired, grace_seconds=3),
-    Chore(republish),
+    Chore(wake_for_waiting),
     Chore(unmap_results),
     Chore(leftovers.clear_noted, seconds=2),
     Chore(leftovers.clear_dead_uploads),

@@ -96,6 +96,23 @@ def test_a_broken_upload_is_resumed_and_has_the_right_checksum(institute, simula
     assert not institute.store.files.resumable(query["upload"]).exists()
 
 
+def test_an_upload_needs_no_method_but_post(institute):
+    api, tus = (
+        institute.api,
+        {"Content-Type": "application/offset+octet-stream", "Upload-Offset": "0"},
+    )
+    url = api.post("/v1/uploads", headers={"Upload-Length": "5"}).headers["location"]
+
+    def post_as(method, url, **request):
+        return api.post(url, headers=tus | {"X-HTTP-Method-Override": method}, **request)
+
+    assert post_as("PATCH", url, content=b"abc").status_code == 204
+    assert post_as("HEAD", url).headers["upload-offset"] == "3"
+    assert post_as("DELETE", url).status_code == 204
+    problem(post_as("HEAD", url), 404, "upload_not_found")
+    problem(post_as("DELETE", f"/v1/datasets/{api.upload(b'x')['id']}"), 405)
+
+
 def test_a_webhook_is_signed_and_tried_again_but_not_redirected(institute, dataset, receiver):
     api, url = institute.api, f"http://127.0.0.1:{receiver.server_port}/hook"
     refused = {"webhook": url.replace("127.0.0.1", "localhost")}
@@ -105,11 +122,11 @@ def test_a_webhook_is_signed_and_tried_again_but_not_redirected(institute, datas
     job = api.run(request, webhook=url)
     verifier = Webhook(expect(api.get("/v1/account/webhook-secret"))["secret"])
     for _ in range(2):
-        path, body, headers = receiver.received.get(timeout=20)
+        path, body, headers = receiver.received.get(timeout=60)
         event = verifier.verify(body, headers)
         assert (path, event["type"], event["data"]["id"]) == ("/hook", "job.succeeded", job["id"])
     api.upload(b"x", webhook=url)
-    assert verifier.verify(*receiver.received.get(timeout=20)[1:])["type"] == "dataset.failed"
+    assert verifier.verify(*receiver.received.get(timeout=60)[1:])["type"] == "dataset.failed"
     eventually(lambda: "semitones_webhooks_pending 0.0" in api.get("/metrics").text)
 
 

@@ -3,7 +3,6 @@
 import random
 import shutil
 import signal
-import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -32,9 +31,7 @@ def kill(stack, part):
         stack.server = stack.spawn("serve" if embedded else "api", "--port", stack.port)
         stack.worker = stack.server if embedded else stack.worker
     elif part == "slots":
-        for slot in stack.slots():
-            with suppress(psutil.NoSuchProcess):
-                slot.kill()
+        stack.kill_slots()
     elif part == "supervisor":
         stack.supervisor().kill()
         stack.worker = stack.spawn("worker") if stack.broker else stack.worker
@@ -63,6 +60,10 @@ def test_every_accepted_job_ends_once_and_right_while_parts_are_killed(institute
 
         return eventually(accepted, 200)
 
+    # Whatever the timing, this one is running when the first kill comes.
+    stalled = StalledDataset(institute, simulated_h5ad)
+    caught = stalled.start()
+    stalled.mend()
     submitted = []
     with ThreadPoolExecutor(4) as clients:
         for part in parts:
@@ -79,14 +80,14 @@ def test_every_accepted_job_ends_once_and_right_while_parts_are_killed(institute
         if asked not in undisturbed:
             undisturbed[asked] = api.rows(api.run(job["request"], dataset=calm), table)
         assert api.rows(job, table) == undisturbed[asked]
-    print(len(ended), "jobs, of which ran again:", sum(job["attempts"] > 1 for job in ended))
+    again = api.job(caught, wait=True)
+    assert (again["status"], again["attempts"] > 1) == ("succeeded", True)
+    assert api.rows(again, "markers") == api.rows(api.run(dataset=calm), "markers")
 
 
 def test_an_upload_leaves_nothing_when_the_api_is_killed_under_it(institute):
-    incoming, key = institute.store.files.incoming, institute.api.headers["authorization"]
-    head = f"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nAuthorization: {key}\r\n"
-    with socket.create_connection(("127.0.0.1", institute.port)) as connection:
-        connection.sendall(f"{head}Content-Length: 999999\r\n\r\nstart".encode())
+    incoming = institute.store.files.incoming
+    with institute.request_by_hand("POST /v1/datasets", "Content-Length: 999999"):
         eventually(lambda: any(incoming.glob("*/files/0")))
         kill(institute, "api")
     eventually(lambda: not any(incoming.iterdir()))
@@ -95,7 +96,7 @@ def test_an_upload_leaves_nothing_when_the_api_is_killed_under_it(institute):
 def test_cancelling_frees_the_worker(institute, simulated_h5ad):
     dataset = StalledDataset(institute, simulated_h5ad)
     institute.api.post(f"/v1/jobs/{dataset.start()}/cancel")
-    eventually(lambda: not dataset.holds_a_job(), 2)
+    eventually(lambda: not dataset.holds_a_job())
 
 
 @on_production
@@ -115,13 +116,24 @@ def test_a_job_that_ends_while_the_database_is_down_is_not_run_again(institute, 
 
 
 @on_production
+def test_a_frozen_database_gives_503_also_on_open_connections(institute):
+    """More ask at once than the API has threads. Nothing is answered while the server stays so."""
+    api = institute.api
+    expect(api.get("/v1/jobs"))
+    with institute.database.frozen(), ThreadPoolExecutor(50) as clients:
+        for answer in clients.map(api.get, ["/readyz", "/v1/jobs"] * 25):
+            problem(answer, 503, "database_unavailable")
+    expect(institute.until("/readyz").until("/v1/jobs").api.get("/v1/datasets"))
+
+
+@on_production
 def test_work_outlasts_a_broker_that_freezes_and_is_emptied(institute, simulated_h5ad):
     api = institute.api
     request = {"kind": "testing", "dataset": api.ready(simulated_h5ad)["id"]}
     institute.broker.process.send_signal(signal.SIGSTOP)
     try:
-        job = expect(api.post("/v1/jobs", json=request, timeout=15), 202)
-        problem(api.get("/readyz", timeout=15), 503, "broker_unavailable")
+        job = expect(api.post("/v1/jobs", json=request), 202)
+        problem(api.get("/readyz"), 503, "broker_unavailable")
     finally:
         institute.broker.process.send_signal(signal.SIGCONT)
     with redis.Redis("127.0.0.1", institute.broker.port) as broker:
@@ -153,4 +165,3 @@ def test_memory_stays_flat_during_a_large_upload(institute):
     institute.api.delete(f"/v1/datasets/{dataset['id']}")
     assert dataset["upload_bytes"] == n_blocks * 10**6
     assert max(used) - used[0] < 80 * 10**6
-    print("memory grew by", max(used) - used[0])

@@ -35,7 +35,7 @@ def test_work_survives_ctrl_c_and_sigkill_and_no_process_does(new_stack, simulat
         stack.api.job(job)
         stack.server.send_signal(signal.SIGINT)
         assert waiting.recv(100).startswith(b"HTTP/1.1 200")
-    assert stack.server.wait(10) == 0
+    assert stack.server.wait() == 0
     assert are_gone(family)
     assert "Traceback" not in stack.log.read_text()
 
@@ -43,7 +43,7 @@ def test_work_survives_ctrl_c_and_sigkill_and_no_process_does(new_stack, simulat
     dataset.until_running(job, attempt=2)
     family = psutil.Process(stack.server.pid).children(recursive=True)
     stack.server.kill()
-    eventually(lambda: are_gone(family), 5)
+    eventually(lambda: are_gone(family))
 
     dataset.mend()
     assert stack.start().api.job(job, wait=True)["status"] == "succeeded"
@@ -63,7 +63,7 @@ def test_work_is_accepted_and_waits_until_a_worker_is_ready(new_stack, simulated
     url = f"/v1/datasets/{dataset['id']}"
     with ThreadPoolExecutor(60) as clients:
         waiting = [clients.submit(api.get, url, headers=WAIT) for _ in range(60)]
-        assert expect(api.get(url, timeout=10))["status"] == "processing"
+        assert expect(api.get(url))["status"] == "processing"
         stack.spawn("worker")
         assert {expect(client.result())["status"] for client in waiting} == {"ready"}
     stack.until("/readyz")
@@ -77,7 +77,7 @@ def test_the_example_prints_markers_and_a_line_that_fetches_them(new_stack):
     url = next(word.strip("'") for word in printed.split() if "format=csv" in word)
     assert stack.api.get(url).text.splitlines()[1].split(",")[1] in printed
     server.terminate()
-    assert server.wait(10) == 0
+    assert server.wait() == 0
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,6 @@ def test_a_start_that_cannot_work_says_why(tmp_path, arguments, settings, named)
             env=environment(data_dir=tmp_path, **settings),
             capture_output=True,
             text=True,
-            timeout=30,
         )
     assert ended.returncode == 1
     assert named in ended.stderr

@@ -6,17 +6,13 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from semitones_engine.spec.read_options import ReadOptions
-from semitones_store import datasets, expiry, jobs, leftovers, resumable
-from semitones_store.files import Upload
+from semitones_store import expiry, jobs, leftovers, resumable
 from semitones_store.records import JobRecord, LeftoverRecord, UploadRecord, now
 
 
 @pytest.fixture
-def dataset(store):
-    with store.files.arrival() as arrival:
-        upload = Upload(arrival, ["file"], "0" * 64, 1)
-        return datasets.create(store, "owner", upload, name=None, options=ReadOptions())
+def dataset(new_dataset):
+    return new_dataset("owner")
 
 
 def configure(store, **settings):
@@ -55,8 +51,8 @@ def test_an_abandoned_resumable_upload_expires(store):
     assert not store.files.resumable(upload.id).exists()
 
 
-def test_what_a_dead_attempt_wrote_is_cleared_and_unknown_folders_are_not(store, dataset):
-    attempt = jobs.claim(store, new_job(store, dataset).id)
+def test_what_a_dead_attempt_wrote_is_cleared_and_unknown_folders_are_not(store, dataset, claim):
+    attempt = claim(new_job(store, dataset).id)
     jobs.cancel(store, attempt)
     for folder in (store.files.output(attempt), store.files.dataset("ds_unknown")):
         folder.mkdir(parents=True)

@@ -4,9 +4,8 @@ from datetime import timedelta
 import pytest
 
 from semitones_engine.spec.errors import DataError
-from semitones_engine.spec.read_options import ReadOptions
-from semitones_store import datasets, jobs, leftovers, sweeper
-from semitones_store.files import Upload, remove
+from semitones_store import jobs, leftovers, sweeper
+from semitones_store.files import remove
 from semitones_store.queue import QUICK
 from semitones_store.records import DatasetRecord, JobRecord, now
 
@@ -14,10 +13,8 @@ OWNER = "someone"
 
 
 @pytest.fixture
-def dataset(store):
-    with store.files.arrival() as arrival:
-        upload = Upload(arrival, ["file"], "0" * 64, 1)
-        return datasets.create(store, OWNER, upload, name=None, options=ReadOptions())
+def dataset(new_dataset):
+    return new_dataset(OWNER)
 
 
 @pytest.fixture
@@ -36,19 +33,19 @@ def status(store, job):
     return jobs.get(store, OWNER, job.id).status
 
 
-def test_only_one_of_many_claims_wins(store, job):
+def test_only_one_of_many_claims_wins(store, job, claim):
     with ThreadPoolExecutor(8) as pool:
-        claims = list(pool.map(lambda _: jobs.claim(store, job.id), range(8)))
+        claims = list(pool.map(lambda _: claim(job.id), range(8)))
     assert [claim.attempt for claim in claims if claim] == [1]
 
 
-def test_an_attempt_that_lost_its_lease_changes_nothing(store, job):
-    stale = jobs.claim(store, job.id)
+def test_an_attempt_that_lost_its_lease_changes_nothing(store, job, claim):
+    stale = claim(job.id)
     sweeper.release_expired(store)
     assert jobs.is_current(store, stale)
     backdate(store, job.id, "lease_until", 1)
     sweeper.release_expired(store)
-    current = jobs.claim(store, job.id)
+    current = claim(job.id)
     store.files.output(current).mkdir(parents=True)
 
     jobs.succeed(store, stale, jobs.Outcome())
@@ -62,23 +59,25 @@ def test_an_attempt_that_lost_its_lease_changes_nothing(store, job):
     assert store.files.output(current).exists()
 
 
-def test_a_cancelled_job_neither_starts_nor_succeeds(store, job):
-    attempt = jobs.claim(store, job.id)
+def test_a_cancelled_job_neither_starts_nor_succeeds(store, job, claim):
+    attempt = claim(job.id)
     jobs.cancel(store, job)
     jobs.succeed(store, attempt, jobs.Outcome())
-    assert jobs.claim(store, job.id) is None
+    assert claim(job.id) is None
     assert status(store, job) == "cancelled"
 
 
-def test_stopping_a_worker_on_purpose_costs_no_attempt(store, job):
+def test_stopping_a_worker_on_purpose_costs_no_attempt(store, job, claim):
     for _ in range(jobs.MAX_ATTEMPTS + 1):
-        jobs.release(store, jobs.claim(store, job.id), lost=False)
+        jobs.release(store, claim(job.id), lost=False)
     assert status(store, job) == "queued"
 
 
-def test_a_dataset_fails_when_its_reading_is_lost_three_times_and_keeps_its_upload(store, dataset):
+def test_a_dataset_fails_when_its_reading_is_lost_three_times_and_keeps_its_upload(
+    store, dataset, claim
+):
     for _ in range(jobs.MAX_ATTEMPTS):
-        assert jobs.claim(store, dataset.ingest_job)
+        assert claim(dataset.ingest_job)
         backdate(store, dataset.ingest_job, "lease_until", 1)
         sweeper.release_expired(store)
     with store.database.read() as session:
@@ -89,8 +88,8 @@ def test_a_dataset_fails_when_its_reading_is_lost_three_times_and_keeps_its_uplo
 
 def test_a_lost_message_is_sent_again_and_a_waiting_one_is_not(store, dataset):
     backdate(store, dataset.ingest_job, "published_at", 60)
-    sweeper.republish(store)
+    sweeper.wake_for_waiting(store)
     assert store.queue.lengths()[QUICK] == 1
     remove(store.settings.data_dir / "broker")
-    sweeper.republish(store)
+    sweeper.wake_for_waiting(store)
     assert store.queue.lengths()[QUICK] == 1

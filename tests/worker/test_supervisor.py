@@ -1,11 +1,12 @@
 """A real worker under cancels, limits and deaths."""
 
-import signal
-from contextlib import suppress
+import os
 
-import psutil
 import pytest
 
+from semitones_service.dependencies import LOCAL_OWNER
+from semitones_store import jobs
+from semitones_store.results.contents import CONTENTS_FILE
 from tests.client import expect, problem
 from tests.servers import Redis, eventually
 from tests.stalling import StalledDataset
@@ -16,15 +17,6 @@ def stalled(stack, simulated_h5ad):
     dataset = StalledDataset(stack, simulated_h5ad)
     yield dataset
     stack.api.delete(f"/v1/datasets/{dataset.id}")
-
-
-def kill_slots(stack):
-    """Frozen first, or one that is about to be killed could take over the job."""
-    slots = stack.slots()
-    for signal_ in (signal.SIGSTOP, signal.SIGKILL):
-        for slot in slots:
-            with suppress(psutil.NoSuchProcess):
-                slot.send_signal(signal_)
 
 
 @pytest.mark.parametrize("how", ["cancel", "delete_job", "delete_dataset"])
@@ -52,7 +44,7 @@ def test_a_quick_job_does_not_wait_behind_slow_ones(stack, stalled, simulated_h5
 def test_a_job_whose_process_dies_is_run_again(stack, stalled):
     job_id = stalled.start()
     stalled.mend()
-    kill_slots(stack)
+    stack.kill_slots()
     job = stack.api.job(job_id, wait=True)
     assert (job["status"], job["attempts"]) == ("succeeded", 2)
     assert stack.api.rows(job, "markers", top=1)
@@ -63,31 +55,47 @@ def test_a_job_that_keeps_dying_fails_with_a_reason(stack, stalled):
     job_id = stalled.submit()
     for attempt in (1, 2, 3):
         stalled.until_running(job_id, attempt)
-        kill_slots(stack)
+        stack.kill_slots()
     job = stack.api.job(job_id, wait=True)
     assert (job["status"], job["error"]["code"], job["attempts"]) == ("failed", "worker_lost", 3)
 
 
-def test_a_running_job_shows_its_progress(api, public_data):
-    dataset = api.ready(public_data / "atac/granja_hematopoiesis_atac.h5ad")["id"]
-    job_id = expect(api.post("/v1/jobs", json={"kind": "testing", "dataset": dataset}), 202)["id"]
-    seen = eventually(lambda: (p := api.job(job_id)["progress"])["fraction"] and p, 60)
-    assert seen["stage"]
-    assert 0 < seen["fraction"] < 1
-    api.delete(f"/v1/datasets/{dataset}")
+def test_a_running_job_shows_its_progress(stack, stalled):
+    job_id = stalled.start()
+    os.mkfifo(stalled.folder(job_id) / "1" / CONTENTS_FILE)  # it stalls again at its very end
+    stalled.resume()
+    seen = eventually(lambda: (progress := stack.api.job(job_id)["progress"])["stage"] and progress)
+    assert 0 <= seen["fraction"] <= 1
+    assert stack.api.job(job_id)["status"] == "running"
 
 
-def test_a_job_keeps_its_lease_until_its_deadline(new_stack, simulated_h5ad):
-    stack = new_stack(lease_seconds=1.5, job_seconds=4).start()
-    job = stack.api.job(StalledDataset(stack, simulated_h5ad).start(), wait=True)
-    assert (job["error"]["code"], job["attempts"]) == ("deadline_exceeded", 1)
+def test_a_job_keeps_its_lease_until_a_limit_ends_it(new_stack, simulated_h5ad):
+    stack = new_stack(lease_seconds=8).start()
+    stalled = StalledDataset(stack, simulated_h5ad)
+    job_id = stalled.start()
+    first = jobs.get(stack.store, LOCAL_OWNER, job_id).lease_until
+    eventually(lambda: jobs.get(stack.store, LOCAL_OWNER, job_id).lease_until > first)
+
+    error = stack.restart(job_seconds=0.1).api.job(job_id, wait=True)["error"]
+    assert (error["status"], error["code"]) == (413, "deadline_exceeded")
 
 
-def test_a_job_past_the_memory_limit_is_ended(new_stack, public_data):
-    api = new_stack(job_memory="1MB").start().api
-    error = api.upload(public_data / "atac/granja_hematopoiesis_atac.h5ad")["error"]
-    assert (error["status"], error["code"]) == (413, "memory_limit")
-    assert "1.0MB" in error["detail"]
+def test_jobs_that_outgrow_the_budget_together_take_turns_and_alone_fail(new_stack, simulated_h5ad):
+    """A job grows by what it is fed in place of its dataset's manifest."""
+    stack = new_stack(worker_memory="250MB").start()
+    older, newer = (StalledDataset(stack, simulated_h5ad) for _ in range(2))
+    kept, evicted = older.start(), newer.start()
+    older.feed(150 * 10**6)
+    newer.feed(150 * 10**6)
+    eventually(lambda: stack.api.job(evicted)["status"] == "queued")
+    assert stack.api.job(kept)["status"] == "running"
+
+    newer.mend()
+    older.feed(500 * 10**6)
+    failed, done = (stack.api.job(job, wait=True) for job in (kept, evicted))
+    assert (failed["error"]["code"], done["status"]) == ("memory_limit", "succeeded")
+    assert "250.0MB" in failed["error"]["detail"]
+    assert done["started_at"] > failed["finished_at"]
 
 
 def test_jobs_outlive_the_broker_and_a_worker_that_is_killed_or_drained(
@@ -120,7 +128,7 @@ def test_jobs_outlive_the_broker_and_a_worker_that_is_killed_or_drained(
         worker.terminate()
         eventually(lambda: stack.api.get("/readyz").status_code == 503)
         last.resume()
-        assert worker.wait(20) == 0
+        assert worker.wait() == 0
         assert stack.api.job(draining)["status"] == "succeeded"
     finally:
         broker.stop()

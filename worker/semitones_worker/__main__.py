@@ -27,9 +27,9 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if arguments.attached:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
-    store = Store(Settings())
-    configure_logs(store.settings)
     try:
+        store = Store(Settings())
+        configure_logs(store.settings)
         store.prepare()
     except SetupError as error:
         sys.exit(f"Error: {error}")

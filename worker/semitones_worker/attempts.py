@@ -8,14 +8,15 @@ import structlog
 
 from semitones_engine.runtime.parallel import runtime
 from semitones_engine.runtime.progress import Progress
-from semitones_engine.spec.errors import LimitError, SemitonesError
+from semitones_engine.spec.errors import SemitonesError
 from semitones_engine.spec.versions import VERSIONS
-from semitones_store import datasets, jobs, leftovers, quotas
+from semitones_store import datasets, jobs, leftovers, needs, quotas
 from semitones_store.database import OUTAGES
 from semitones_store.errors import NO_ROOM, disk_full, internal_error
 from semitones_store.files import remove, size_of
 from semitones_store.records import EXPORT, JobRecord
 from semitones_store.store import Store
+from semitones_worker.memory import out_of_memory
 from semitones_worker.runners import RUNNERS
 from semitones_worker.runners.context import Context
 
@@ -59,23 +60,19 @@ def patiently(step: Callable[[], Result]) -> Result:
             time.sleep(_RETRY_SECONDS)
 
 
-def out_of_memory(limit: str) -> LimitError:
-    return LimitError(
-        "memory_limit",
-        f"The job needed more memory than {limit}. Ask for fewer references or a subset of the "
-        "cells, or use a larger machine.",
-    )
-
-
 def _produce(store: Store, attempt: JobRecord, progress: Progress) -> jobs.Outcome:
     started = time.perf_counter()
     dataset = patiently(lambda: datasets.get(store, attempt.owner, attempt.dataset_id))
     if store.files.free_bytes() < store.settings.limits.min_free_bytes:
         raise disk_full()
     context = Context(attempt, dataset, store.files, store.settings, progress)
-    context.output.mkdir(parents=True)
-    with runtime(threads=store.settings.job_threads):
-        outcome = RUNNERS[attempt.kind](context)
+    if needs.adopt_output(store.files, attempt):
+        outcome = jobs.Outcome()
+    else:
+        remove(context.output)  # a restored folder may be newer than its database
+        context.output.mkdir(parents=True)
+        with runtime(threads=store.settings.job_threads):
+            outcome = RUNNERS[attempt.kind](context)
     unforeseen = size_of(context.output) - attempt.n_bytes
     if unforeseen > 0 and attempt.kind != EXPORT:
         patiently(lambda: quotas.make_room(store, attempt.owner, unforeseen))

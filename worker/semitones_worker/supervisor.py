@@ -4,69 +4,32 @@ It runs no job itself, so native code that holds the GIL cannot stall it. It is 
 forks, so the slot that replaces a killed one is ready at once.
 """
 
-import multiprocessing
+import gc
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection, wait
+from contextlib import contextmanager
+from multiprocessing.connection import wait
 
 import psutil
 import structlog
-from pydantic import ByteSize
 
 from semitones_engine.spec.errors import LimitError
 from semitones_store import jobs, leftovers, workers
 from semitones_store.database import FAULTS
-from semitones_store.queue import QUICK, SLOW
-from semitones_store.settings import Settings
+from semitones_store.records import new_id
+from semitones_store.scheduling import Claimant
 from semitones_store.store import Store
-from semitones_worker.attempts import out_of_memory
-from semitones_worker.slot import Slot, SlotState
+from semitones_worker.memory import MemoryBudget
+from semitones_worker.slot_process import SlotProcess
 
 _TICK_SECONDS = 0.1
 _RESTART_SECONDS = 1.0
 _RENEWALS_PER_LEASE = 4
+_PROGRESS_SHARE = 0.05
+"""Of the time, at most, goes into recording a job's progress. SQLite rewrites its whole row."""
 
 log = structlog.get_logger()
-
-
-class SlotProcess:
-    """A slot as its supervisor sees it."""
-
-    def __init__(self, settings: Settings, queues: list[str]) -> None:
-        self.queues = queues
-        self.pipe, writer = multiprocessing.Pipe(duplex=False)
-        self.process = multiprocessing.get_context("fork").Process(
-            target=_serve, args=(settings, queues, writer)
-        )
-        self.process.start()
-        writer.close()
-        self.report: SlotState | None = None
-        self.recorded: tuple[str | None, float] = (None, 0.0)
-        self.forked_at = self.claimed_at = self.renewed_at = time.monotonic()
-
-    def listen(self) -> None:
-        with suppress(EOFError, OSError):
-            while self.pipe.poll():
-                earlier, self.report = self.report, self.pipe.recv()
-                if not (earlier and earlier.attempt):
-                    self.claimed_at = self.renewed_at = time.monotonic()
-                    self.recorded = (None, 0.0)
-
-    def private_bytes(self) -> int:
-        """Mapped files are left out: the system can drop their pages."""
-        memory = psutil.Process(self.process.pid).memory_info()
-        return int(memory.rss - getattr(memory, "shared", 0))
-
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.join()
-        self.listen()
-
-
-def _serve(settings: Settings, queues: list[str], supervisor: Connection) -> None:
-    Slot(settings, queues, supervisor).serve()
 
 
 class Supervisor:
@@ -74,7 +37,7 @@ class Supervisor:
         self._store = store
         self._id = worker_id
         self._renewal_seconds = store.settings.lease_seconds / _RENEWALS_PER_LEASE
-        self._memory = store.settings.job_memory or ByteSize(psutil.virtual_memory().total * 0.8)
+        self._memory = MemoryBudget.of(store.settings)
         self._slots: list[SlotProcess] = []
         self._announced_at: float | None = None
         self._draining = self._stopping = False
@@ -82,9 +45,12 @@ class Supervisor:
     def run(self) -> None:
         signal.signal(signal.SIGTERM, self._drain)
         signal.signal(signal.SIGINT, self._stop)
+        gc.freeze()  # so that a slot's collections neither visit nor copy what it inherits
+        # A worker's id may be that of one which died, and whose jobs still pass for running.
+        this_run = new_id("run")
         try:
-            for queues in [[QUICK, SLOW]] * self._store.settings.worker_slots + [[QUICK]]:
-                self._fork(queues)
+            for quick_only in [False] * self._store.settings.worker_slots + [True]:
+                self._fork(Claimant(this_run, self._memory.total, quick_only))
             while self._slots and not self._stopping:
                 self._tick()
         finally:
@@ -105,32 +71,46 @@ class Supervisor:
                 else:
                     self._replace(slot)
         with _surviving_outage():
+            self._keep_to_budget()
             self._announce()
 
     def _watch(self, slot: SlotProcess) -> None:
         slot.listen()
         if self._draining:
             slot.process.terminate()
-        report = slot.report
-        if not report or not report.attempt or report.recording:
+        if not (attempt := slot.working_on):
             return
+        slot.used_bytes = self._memory.used_by(slot.process.pid)
+        slot.peak_bytes = max(slot.peak_bytes, slot.used_bytes)
         if error := self._limit_passed(slot):
             slot.kill()
-            jobs.fail(self._store, report.attempt, error)
-            log.warning("job stopped", job=report.attempt.id, code=error.code)
-        elif not jobs.is_current(self._store, report.attempt):
+            jobs.fail(self._store, attempt, error)
+            log.warning("job stopped", job=attempt.id, code=error.code)
+        elif not jobs.is_current(self._store, attempt):
             slot.listen()
             # Unless the slot has just ended the job itself, and may be on to the next.
-            if slot.report is report:
+            if slot.working_on == attempt:
                 slot.kill()
         else:
-            progress = (report.stage, report.fraction)
+            assert slot.state
+            moved = (slot.state.stage, slot.state.fraction) != slot.recorded
             due = time.monotonic() - slot.renewed_at > self._renewal_seconds
-            if due or progress != slot.recorded:
-                jobs.renew(
-                    self._store, report.attempt, stage=report.stage, fraction=report.fraction
-                )
-                slot.recorded, slot.renewed_at = progress, time.monotonic()
+            if due or (moved and time.monotonic() > slot.quiet_until):
+                self._renew(slot)
+
+    def _renew(self, slot: SlotProcess) -> None:
+        state, began = slot.state, time.monotonic()
+        assert state
+        assert state.attempt
+        jobs.renew(
+            self._store,
+            state.attempt,
+            stage=state.stage,
+            fraction=state.fraction,
+            memory_bytes=max(state.memory_bytes, slot.peak_bytes),
+        )
+        slot.recorded, slot.renewed_at = (state.stage, state.fraction), time.monotonic()
+        slot.quiet_until = began + (slot.renewed_at - began) / _PROGRESS_SHARE
 
     def _limit_passed(self, slot: SlotProcess) -> LimitError | None:
         seconds = self._store.settings.job_seconds
@@ -140,42 +120,54 @@ class Supervisor:
                 f"The job ran for longer than the limit of {seconds:g} s (SEMITONES_JOB_SECONDS). "
                 "Ask for fewer references or a subset of the cells.",
             )
-        if slot.private_bytes() > self._memory:
-            size = self._memory.human_readable(decimal=True)
-            return out_of_memory(f"the limit of {size} (SEMITONES_JOB_MEMORY)")
-        return None
+        return self._memory.exceeded() if slot.used_bytes > self._memory.per_job else None
+
+    def _keep_to_budget(self) -> None:
+        """If estimates were too low, the newest job waits again, with what it was seen to need."""
+        busy = [slot for slot in self._slots if slot.working_on and slot.process.is_alive()]
+        if len(busy) < 2 or sum(slot.used_bytes for slot in busy) <= self._memory.total:
+            return
+        for slot in busy:
+            self._renew(slot)
+        newest = max(busy, key=lambda slot: slot.claimed_at)
+        log.warning("out of memory; a job waits for the others to end")
+        newest.kill()
+        self._give_back(newest, lost=False)
 
     def _replace(self, slot: SlotProcess) -> None:
         slot.listen()
         self._give_back(slot, lost=True)
-        if slot.report is None and time.monotonic() - slot.forked_at < _RESTART_SECONDS:
+        if slot.state is None and time.monotonic() - slot.forked_at < _RESTART_SECONDS:
             return  # it could not even start, and another would fail as fast
         self._slots.remove(slot)
         slot.pipe.close()
         if not self._draining:
-            self._fork(slot.queues)
+            self._fork(slot.claimant)
 
     def _give_back(self, slot: SlotProcess, *, lost: bool) -> None:
-        if slot.report and (attempt := slot.report.attempt):
+        if slot.state and (attempt := slot.state.attempt):
             jobs.release(self._store, attempt, lost=lost)
             leftovers.tidy(self._store, attempt.dataset_id, attempt.id)
 
-    def _fork(self, queues: list[str]) -> None:
+    def _fork(self, claimant: Claimant) -> None:
         self._store.database.disconnect()  # a connection must not cross a fork
-        self._slots.append(SlotProcess(self._store.settings, queues))
+        self._slots.append(SlotProcess(self._store.settings, claimant, self._memory))
 
     def _announce(self) -> None:
-        ready = not self._draining and any(s.report and SLOW in s.queues for s in self._slots)
+        """While its slots are being replaced, a worker's last announcement holds."""
         last = self._announced_at
+        if self._draining:
+            if last is not None:
+                workers.withdraw(self._store, self._id)
+                self._announced_at = None
+            return
+        listening = any(slot.state and not slot.claimant.quick_only for slot in self._slots)
         pause = workers.PRESENCE_SECONDS / _RENEWALS_PER_LEASE
-        if ready and (last is None or time.monotonic() - last > pause):
+        if listening and (last is None or time.monotonic() - last > pause):
             workers.announce(self._store, self._id)
             self._announced_at = time.monotonic()
             if last is None:
                 log.info("worker ready")
-        elif not ready and last is not None:
-            workers.withdraw(self._store, self._id)
-            self._announced_at = None
 
     def _drain(self, *_signal: object) -> None:
         self._draining = True

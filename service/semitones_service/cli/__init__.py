@@ -8,7 +8,7 @@ import sys
 import typer
 
 from semitones_engine.spec.errors import SemitonesError
-from semitones_service.cli import keys, run, serving
+from semitones_service.cli import keys, run, serving, upkeep
 
 app = typer.Typer(
     help="Find marker genes and peaks in single-cell and spatial data, without clustering.",
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.add_typer(run.commands)
 app.add_typer(serving.commands)
+app.add_typer(upkeep.commands)
 app.add_typer(keys.commands)
 
 

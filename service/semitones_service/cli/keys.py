@@ -1,15 +1,11 @@
 """The commands for API keys. They work on the database, whether or not the service runs."""
 
 import time
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from semitones_service.cli.settings import DataDir, load_settings
-
-if TYPE_CHECKING:
-    from semitones_store.store import Store
+from semitones_service.cli.settings import DataDir, opened_store
 
 commands = typer.Typer(
     name="keys", help="Manage API keys. Once one exists, all data needs one.", no_args_is_help=True
@@ -24,7 +20,8 @@ def create(
     """Print a new key. It cannot be shown again. What was stored without keys is `local`'s."""
     from semitones_store import keys
 
-    key = keys.create(_open(data_dir), name)
+    with opened_store(data_dir) as store:
+        key = keys.create(store, name)
     _until_in_force()
     typer.echo(key)
 
@@ -34,7 +31,9 @@ def list_keys(data_dir: DataDir = None) -> None:
     """Print each key's id, time of creation, state and owner."""
     from semitones_store import keys
 
-    for key in keys.listed(_open(data_dir)):
+    with opened_store(data_dir) as store:
+        listed = keys.listed(store)
+    for key in listed:
         state = "revoked" if key.revoked_at else "active"
         typer.echo(f"{key.id}\t{key.created_at:%Y-%m-%dT%H:%M:%SZ}\t{state}\t{key.owner}")
 
@@ -47,18 +46,11 @@ def revoke(
     """Make a key stop working. Its owner's data is kept."""
     from semitones_store import keys
 
-    revoked = keys.revoke(_open(data_dir), which)
+    with opened_store(data_dir) as store:
+        revoked = keys.revoke(store, which)
     _until_in_force()
     for key in revoked:
         typer.echo(f"Revoked {key.id} of {key.owner}.")
-
-
-def _open(data_dir: Path | None) -> "Store":
-    from semitones_store.store import Store
-
-    store = Store(load_settings(data_dir))
-    store.prepare()
-    return store
 
 
 def _until_in_force() -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from semitones_service.cli.settings import DataDir, load_settings
+from semitones_service.cli.settings import DataDir, load_settings, opened_store
 
 commands = typer.Typer()
 
@@ -58,10 +58,10 @@ def check_worker(data_dir: DataDir = None) -> None:
     import socket
 
     from semitones_store import workers
-    from semitones_store.store import Store
 
-    if not workers.count_ready(Store(load_settings(data_dir)), host=socket.gethostname()):
-        raise SystemExit("No worker on this machine is ready.")
+    with opened_store(data_dir, prepare=False) as store:
+        if not workers.count_ready(store, host=socket.gethostname()):
+            raise SystemExit("No worker on this machine is ready.")
 
 
 @commands.command()

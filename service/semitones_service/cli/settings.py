@@ -1,5 +1,7 @@
 """Settings as commands take them: from the environment, and `--data-dir`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,6 +9,7 @@ import typer
 
 if TYPE_CHECKING:
     from semitones_store.settings import Settings
+    from semitones_store.store import Store
 
 DataDir = Annotated[
     Path | None,
@@ -32,3 +35,16 @@ def load_settings(data_dir: Path | None) -> "Settings":
             for fault in error.errors()
         )
         raise SetupError("invalid_setting", " ".join(faults)) from error
+
+
+@contextmanager
+def opened_store(data_dir: Path | None, *, prepare: bool = True) -> Iterator["Store"]:
+    """Inside, a fault of the database or the data folder ends the command with its remedy."""
+    from semitones_store.database import explaining_faults
+    from semitones_store.store import Store
+
+    store = Store(load_settings(data_dir))
+    with explaining_faults():
+        if prepare:
+            store.prepare()
+        yield store

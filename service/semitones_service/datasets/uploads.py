@@ -19,7 +19,8 @@ from semitones_engine.spec.errors import DataError, LimitError, OptionError
 from semitones_service.access.body_limit import STREAMED
 from semitones_service.problems import MalformedError
 from semitones_store import quotas
-from semitones_store.files import Arrival, Upload
+from semitones_store.arrivals import Arrival
+from semitones_store.files import Upload
 from semitones_store.store import Store
 
 _BLOCK_BYTES = 4 * 2**20

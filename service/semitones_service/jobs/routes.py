@@ -1,5 +1,6 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -23,6 +24,9 @@ from semitones_store.store import Store
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
+_LARGE_REQUEST_BYTES = 50_000
+"""Checking thousands of names against the dataset is heavy work."""
+
 
 @router.post(
     "",
@@ -40,7 +44,9 @@ async def create_job(
     idempotency_key: IdempotencyKey = None,
 ) -> Job:
     """Start a job. The request is checked against the dataset at once."""
-    record = await run_in_threadpool(submit, store, owner, body, idempotency_key)
+    large = len(await request.body()) > _LARGE_REQUEST_BYTES
+    run = partial(request.app.state.heavy.run, request.scope) if large else run_in_threadpool
+    record = await run(partial(submit, store, owner, body, idempotency_key))
     return await answer_submitted(record, request, response, store, wait)
 
 

@@ -2,23 +2,20 @@
 
 from semitones_engine.kinds.registry import KINDS
 from semitones_engine.spec.errors import OptionError
-from semitones_engine.storage import open_dataset
 from semitones_service.idempotency import fingerprint
 from semitones_service.jobs.requests import JobRequest
 from semitones_service.webhooks import allowed_url
 from semitones_store import datasets, jobs, quotas
 from semitones_store.records import JobRecord
 from semitones_store.store import Store
-from semitones_store.tracking import Tracking, repeated
+from semitones_store.tracking import Tracking, find_repeat
 
 
 def submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | None) -> JobRecord:
     sent = body.model_dump(mode="json", by_alias=True, exclude_unset=True)
     tracking = Tracking(body.labels, sent.get("webhook"), idempotency_key, fingerprint(sent))
-    with store.database.read() as session:
-        # A repeat is answered even if the request would no longer pass.
-        if job := repeated(session, JobRecord, owner, tracking):
-            return job
+    if repeat := find_repeat(store, JobRecord, owner, tracking):
+        return repeat  # even if the request would no longer pass
     if tracking.webhook:
         allowed_url(tracking.webhook, store.settings)
     dataset_id, earlier = body.dataset, None
@@ -34,7 +31,7 @@ def submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | No
             f"The job in `from` ran on dataset {source.dataset_id}. Leave `dataset` out, or post "
             "that job's `resolved` with the other dataset's id.",
         )
-    data = open_dataset(store.files.arrays(dataset))
+    data = store.dataset(dataset)
     if earlier and earlier.kind.name != body.kind:
         # What only the earlier kind knows to choose, such as a comparison's batch, must carry over.
         earlier = earlier.settled(data)
@@ -47,6 +44,7 @@ def submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | No
         inputs=asked.dump(),
         quick=estimate.quick,
         n_bytes=quotas.result_bytes(store.settings, estimate.n_rows),
+        memory_bytes=estimate.memory_bytes,
         tracking=tracking,
     )
     return jobs.submit(store, job)

@@ -88,6 +88,14 @@ class Results:
             f"{len(names):,} references. The table `references` lists them.",
         )
 
+    def open_all(self) -> None:
+        """Raises `OSError` or `ValueError` if a file is missing or cut short."""
+        for name in self.tables:
+            self.table(name)
+            self.index(name)
+        for name in self.arrays:
+            self.array(name)
+
     def _renamed(self, references: pa.Table) -> pa.Table:
         columns = dict(zip(references.column_names, references.columns, strict=True))
         cells = columns["reference"].to_pylist()
