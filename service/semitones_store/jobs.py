@@ -204,15 +204,16 @@ def fail(store: Store, attempt: AnyAttempt, error: SemitonesError) -> None:
 
 
 def fail_for_missing_files(store: Store, lost: Attempt) -> None:
-    """The one change to a job that has ended. If the job read a dataset, that fails too."""
+    """The one change to a job that has ended. A dataset that it read fails too, with its queue."""
+    failed = {"status": "failed", "error": stored(files_missing()), "n_bytes": 0}
     with store.database.write() as session:
         dataset = session.get(DatasetRecord, lost.dataset_id, with_for_update=True)
-        if dataset and (job := session.get(JobRecord, lost.id, with_for_update=True)):
-            job.status, job.error, job.n_bytes = "failed", stored(files_missing()), 0
-            job.finished_at = job.finished_at or now()
-            if job.kind == INGEST:
-                dataset.status, dataset.error = "failed", job.error
-                dataset.folder = dataset.summary = None
+        which: ColumnElement[bool] = JobRecord.id == lost.id
+        if dataset and dataset.ingest_job == lost.id:
+            dataset.status, dataset.error = "failed", stored(files_missing())
+            dataset.folder = dataset.summary = None
+            which |= and_(JobRecord.dataset_id == dataset.id, JobRecord.status.in_(UNFINISHED))
+        session.execute(update(JobRecord).where(which).values(finished_at=now(), **failed))
 
 
 def release(store: Store, attempt: AnyAttempt, *, lost: bool) -> None:

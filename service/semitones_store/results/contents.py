@@ -16,6 +16,8 @@ class Contents(BaseModel):
     format_version: int = FORMAT_VERSION
     tables: list[TableSummary]
     arrays: list[str] = []
+    sizes: dict[str, int] = {}
+    """The bytes of each file, by which a copy that is cut short is told."""
 
 
 def table_file(name: str) -> str:

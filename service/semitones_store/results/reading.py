@@ -33,6 +33,7 @@ class Results:
         self.has_neighbourhoods = has_neighbourhoods(folder)
         self.given_names: Mapping[str, str] = {}
         """The user's own names for references, by cell name."""
+        self._sizes = held.sizes
         self._mapped: dict[str, pa.Table] = {}
         self._indexes: dict[str, TableIndex] = {}
 
@@ -93,8 +94,9 @@ class Results:
         for name in self.tables:
             self.table(name)
             self.index(name)
-        for name in self.arrays:
-            self.array(name)
+        for name, size in self._sizes.items():
+            if (self._folder / name).stat().st_size != size:
+                raise ValueError(f"{name} is not as it was written")
 
     def _renamed(self, references: pa.Table) -> pa.Table:
         columns = dict(zip(references.column_names, references.columns, strict=True))

@@ -49,7 +49,8 @@ def write_results(
         contents.TableSummary(name=name, n_rows=table.num_rows, columns=table.column_names)
         for name, table in tables.items()
     ]
-    held = contents.Contents(tables=summaries, arrays=list(arrays))
+    sizes = {path.name: path.stat().st_size for path in folder.iterdir() if path.is_file()}
+    held = contents.Contents(tables=summaries, arrays=list(arrays), sizes=sizes)
     (folder / contents.CONTENTS_FILE).write_text(held.model_dump_json())
 
 
