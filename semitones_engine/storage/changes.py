@@ -32,12 +32,12 @@ def stage(
 
 def attach(folder: Path, staged: Path, mark: str) -> DatasetSummary:
     """Add a staged table whole, or not at all. Repeating it with the same `mark` does nothing."""
-    table = AddedTable.model_validate_json((staged / STAGED).read_bytes())
     with FileLock(folder / "dataset.lock"):
         manifest = storage.read_manifest(folder)
         old = manifest.summary
         if mark in manifest.additions:
             return old
+        table = AddedTable.model_validate_json((staged / STAGED).read_bytes())
         _check_names_are_free(old, table)
         _link(
             storage.cells_file(staged, 0), storage.cells_file(folder, len(manifest.additions) + 1)

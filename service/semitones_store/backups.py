@@ -13,8 +13,8 @@ from pathlib import Path
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-from semitones_engine.storage.folder import MANIFEST, read_manifest, sync_path
-from semitones_store import needs
+from semitones_engine.storage.folder import MANIFEST, sync_path
+from semitones_store import checking, needs
 from semitones_store.database import SQLITE_FILE, Database
 from semitones_store.errors import SetupError
 from semitones_store.files import Files
@@ -47,7 +47,7 @@ def back_up(store: Store, folder: Path) -> None:
             stopped = {"status": "queued", "stage": None, "fraction": 0.0}
             target.execute(update(JobRecord).filter_by(status="running").values(stopped))
             _copy_files(target, store.files, copy)
-            _describe_datasets(target, copy)
+            target.execute(update(DatasetRecord).values(cache_bytes=0))
         Path(draft, SQLITE_FILE).rename(folder / SQLITE_FILE)
     sync_path(folder)
 
@@ -69,6 +69,7 @@ def restore(store: Store, folder: Path) -> None:
             with _sqlite_in(store, Path(draft)) as records, records.read() as source:
                 _copy_files(source, Files(folder), store.files)
                 _copy_records(source, target)
+    checking.describe_datasets(store)
 
 
 @contextmanager
@@ -108,13 +109,3 @@ def _copy_folder(source: Path, target: Path) -> None:
     for path in source.iterdir():
         if path.name != MANIFEST and path.suffix != ".partial" and path.is_file():
             shutil.copyfile(path, target / path.name)
-
-
-def _describe_datasets(records: Session, files: Files) -> None:
-    """A table of cells may have been added since the records were copied."""
-    for dataset in records.scalars(select(DatasetRecord)):
-        dataset.cache_bytes = 0
-        if dataset.folder:
-            with suppress(FileNotFoundError):
-                summary = read_manifest(files.arrays(dataset)).summary
-                dataset.summary = summary.model_dump(mode="json")

@@ -1,13 +1,14 @@
 """Comparing the database with the data folder. It is right while the service runs."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from semitones_store import jobs, needs
+from semitones_store import cell_tables, jobs, needs
 from semitones_store.errors import SetupError
 from semitones_store.files import Files
 from semitones_store.records import INGEST, DatasetRecord, JobRecord, LeftoverRecord, now
@@ -68,6 +69,16 @@ def _missing(files: Files, session: Session) -> Iterator[Missing]:
             subject = f"dataset {job.dataset_id}" if job.kind == INGEST else f"job {job.id}"
             attempt = jobs.Attempt(job.id, job.dataset_id, job.attempt)
             yield Missing(attempt, f"{subject} of {job.owner}", folder)
+
+
+def describe_datasets(store: Store) -> None:
+    """Cell columns may have come or gone between the copying of a record and of its folder."""
+    with store.database.read() as session:
+        ready = session.scalars(select(DatasetRecord.id).filter_by(status="ready")).all()
+    for dataset_id in ready:
+        with suppress(FileNotFoundError, ValueError), store.database.write() as session:
+            if dataset := session.get(DatasetRecord, dataset_id, with_for_update=True):
+                cell_tables.describe(store, session, dataset)
 
 
 def repair(store: Store, findings: Findings) -> Path:

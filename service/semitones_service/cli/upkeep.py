@@ -37,6 +37,8 @@ def check(
                 else "Repaired."
             )
             findings = checking.check(store)
+        if repair:
+            checking.describe_datasets(store)
     _conclude(findings)
 
 
