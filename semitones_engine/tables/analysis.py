@@ -49,7 +49,10 @@ class AnalysisTables:
             tables["references"] = self._references()
         if "scoring" in self._stages:
             tables |= self._feature_tables()
-            tables = with_evidence(tables, self._pipeline, self._pipeline.membership)
+            pipeline = self._pipeline
+            tables = with_evidence(
+                tables, pipeline, pipeline.prepared, pipeline.similarities, pipeline.membership
+            )
             if names := self._pipeline.options.scoring.composition:
                 tables["composition"] = cells.composition_table(
                     {name: self._pipeline.prepared.cell_column(name) for name in names},

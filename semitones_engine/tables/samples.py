@@ -4,28 +4,36 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from semitones_engine.spec.arrays import Int64s
+from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.spec.planning import is_spatial
 from semitones_engine.spec.samples import sample_column
+from semitones_engine.stages.matrix.preparation import Prepared
 from semitones_engine.stages.pipeline import Pipeline
 from semitones_engine.stages.samples import Evidence, samples_in
 from semitones_engine.stages.scoring import Membership
 
 
 def with_evidence(
-    tables: dict[str, pa.Table], pipeline: Pipeline, membership: Membership
+    tables: dict[str, pa.Table],
+    pipeline: Pipeline,
+    prepared: Prepared,
+    similarities: Float32s,
+    membership: Membership,
 ) -> dict[str, pa.Table]:
-    """The tables with those columns, if there are several samples, integrated or not."""
+    """The tables with those columns, if there are several samples, integrated or not.
+
+    `prepared` and `similarities` are the pipeline's own, or those of some of its cells.
+    """
     embedding, summary = pipeline.options.embedding, pipeline.dataset.summary
     name = embedding.batch or sample_column(summary, spatial=is_spatial(embedding, summary))
-    if name is None or (sample := samples_in(pipeline.prepared, name)) is None:
+    if name is None or (sample := samples_in(prepared, name)) is None:
         return tables
-    evidence = Evidence.of(sample, pipeline.similarities, membership)
+    evidence = Evidence.of(sample, similarities, membership)
     added = {"references": evidence.of_references()}
     if (markers := tables.get("markers")) is not None:
-        features = pipeline.prepared.features["feature"].take(pipeline.columns.index)
+        features = prepared.features["feature"].take(prepared.columns.index)
         added["markers"] = evidence.of_markers(
-            pipeline.columns,
+            prepared.columns,
             _positions(markers["reference"], tables["references"]["reference"]),
             _positions(markers["feature"], features),
             np.asarray(pc.equal(markers["direction"], "positive")),

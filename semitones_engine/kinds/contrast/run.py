@@ -92,7 +92,7 @@ def _contrasts(
         split = splitter(members)
         prepared = narrowed(pipeline, split, pipeline.columns.index)
         tails = contrast_test(pipeline, prepared, split, own_tests)
-        yield split_tables(prepared, split, tails, own_names, pipeline.options)
+        yield split_tables(pipeline, prepared, split, tails, own_names)
 
 
 def _warnings(pipeline: Pipeline, sides: Sides) -> list[Notice]:

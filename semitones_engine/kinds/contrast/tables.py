@@ -8,32 +8,34 @@ import pyarrow.compute as pc
 
 from semitones_engine.kinds.contrast.sides import NAMES, Sides
 from semitones_engine.kinds.contrast.splits import Split, between
-from semitones_engine.spec.resolved import ResolvedOptions
 from semitones_engine.stages.matrix.preparation import Prepared
+from semitones_engine.stages.pipeline import Pipeline
 from semitones_engine.stages.scoring import Membership, covariances, slopes
 from semitones_engine.stages.significance.tails import Tails
 from semitones_engine.stages.similarity.size import effective_cells
 from semitones_engine.tables import pairs
 from semitones_engine.tables.cells import cells_table
 from semitones_engine.tables.encoding import named
+from semitones_engine.tables.samples import with_evidence
 
 PAIR_TABLES = ("scores", "markers")
 
 
 def split_tables(
-    prepared: Prepared, split: Split, tails: Tails, names: pa.Array, options: ResolvedOptions
+    pipeline: Pipeline, prepared: Prepared, split: Split, tails: Tails, names: pa.Array
 ) -> dict[str, pa.Table]:
     """`scores` and `markers` among the split's cells, which `prepared` is narrowed to."""
-    columns = prepared.columns
+    columns, options, membership = prepared.columns, pipeline.options, Membership.of(split.shares)
     covariance = covariances(columns, split.shares)
     scores = slopes(covariance, columns, standardize=options.scoring.standardize)
     order, features = pairs.ranking(scores), prepared.features.take(columns.index)
     table = pairs.scores_table(features, names, scores, order, (tails, options.testing))
     markers = pairs.markers_table(
-        table, order, columns, prepared.values, Membership.of(split.shares), covariance,
+        table, order, columns, prepared.values, membership, covariance,
         covariances(columns, split.shares, pattern=True),
     )  # fmt: skip
-    return {"scores": table, "markers": markers}
+    tables = {"scores": table, "markers": markers, "references": pa.table({"reference": names})}
+    return with_evidence(tables, pipeline, prepared, split.shares, membership)
 
 
 def pair_tables(

@@ -8,9 +8,9 @@ from semitones_engine.stages.populations.sample import Sample
 NONE = -1
 _SAME = 0.6
 """The correlation of two memberships from which one reference stands for both."""
-_HELD = 0.8
-"""The share of a neighbourhood's membership that its parent holds."""
-_LARGER = 1.3
+_LINEAGE = {"held": 0.8, "larger": 1.3}
+_PARENT = {"held": 0.7, "larger": 1.6}
+"""A parent must leave enough other cells for a contrast with them."""
 
 
 def find_repeats(sample: Sample, populations: Int64s) -> Int64s:
@@ -23,7 +23,7 @@ def find_repeats(sample: Sample, populations: Int64s) -> Int64s:
     spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-12))
     correlation = covariance / np.outer(spread, spread)
     distinct = np.isin(np.arange(len(spread)), populations)
-    lies_in, lineages = _lies_in(sample)[distinct], set()
+    lies_in, lineages = _lies_in(sample, **_LINEAGE)[distinct], set()
     sharpest_first = np.argsort(-sample.sharpness, kind="stable")
     for reference in sharpest_first:
         held = tuple(np.flatnonzero(lies_in[:, reference]))
@@ -35,15 +35,18 @@ def find_repeats(sample: Sample, populations: Int64s) -> Int64s:
 
 
 def find_parents(sample: Sample, same_as: Int64s) -> Int64s:
-    """For each reference, the smallest distinct one that it lies in."""
-    lies_in = _lies_in(sample) & (same_as == NONE)
-    # What a reference repeats is no background for it.
-    lies_in &= np.arange(len(same_as)) != same_as[:, None]
+    """For each reference, the smallest one that it lies in.
+
+    The parent of a distinct one is distinct, so they form a tree. A repeat may lie in any other,
+    which keeps the finer structure for contrasts.
+    """
+    distinct = same_as == NONE
+    lies_in = _lies_in(sample, **_PARENT) & (distinct | ~distinct[:, None])
     smallest = np.where(lies_in, sample.sizes, np.inf).argmin(axis=1)
     return np.where(lies_in.any(axis=1), smallest, NONE)
 
 
-def _lies_in(sample: Sample) -> Bools:
-    """References x references: whether the second holds the first, and is clearly larger."""
+def _lies_in(sample: Sample, *, held: float, larger: float) -> Bools:
+    """References x references: whether the second holds that share of the first, and is larger."""
     sizes = sample.sizes[:, None]
-    return (sample.overlaps >= _HELD * sizes) & (sample.sizes >= _LARGER * sizes)
+    return (sample.overlaps >= held * sizes) & (sample.sizes >= larger * sizes)

@@ -30,7 +30,7 @@ class Populations:
     same_as: Int64s
     """For each reference, the distinct one that stands for it."""
     parent: Int64s
-    """For each reference, the smallest distinct one that holds it."""
+    """For each reference, the smallest one that holds it; distinct if the reference is."""
     common: Int64s
     """For each group of cells, the reference that fits it best."""
     rare: Int64s

@@ -163,3 +163,13 @@ def test_sides_that_cannot_be_contrasted_are_refused(data, a, b, options, code):
     with pytest.raises(SemitonesError) as raised:
         contrast(data, a, b, **FEW | options)
     assert raised.value.code == code
+
+
+def test_markers_count_the_samples_that_hold_both_sides(data):
+    data = data.copy()
+    lacks_left = (np.arange(data.n_obs) % 4 == 3) & (data.obs.type != "left")
+    data.obs["sample"] = pd.Categorical(
+        np.where(lacks_left, 3, np.arange(data.n_obs) % 3).astype(str)
+    )
+    best = contrast(data, of_type("left"), of_type("right"), **FEW).tables["markers"].to_pylist()[0]
+    assert (best["samples_tested"], best["samples_agreeing"]) == (3, 3)

@@ -22,7 +22,8 @@ def test_names_differ_and_relations_lead_to_distinct_references(analysis):
     assert references["name"].is_unique
     assert references["number"].tolist() == list(range(1, 21))
     distinct = set(references.index[references["same_as"].isna()])
-    assert {*references["same_as"].dropna(), *references["parent"].dropna()} <= distinct
+    parents = references["parent"][references["same_as"].isna()]
+    assert {*references["same_as"].dropna(), *parents.dropna()} <= distinct
     assert len(distinct) < 20
 
 
