@@ -70,7 +70,7 @@ def plan(options: AnalysisOptions, summary: DatasetSummary, shape: Shape) -> Res
     require_cells(summary.n_cells)
     if options.preset:
         return plan(with_preset(options, summary), summary, shape)
-    matrix = _matrix(options.matrix, summary)
+    matrix = plan_matrix(options.matrix, summary)
     embedding = _embedding(options.embedding, matrix, summary, shape)
     similarity = _similarity(options.similarity, embedding, summary, shape)
     selection = _selection(options.selection, embedding, similarity, summary, shape)
@@ -160,13 +160,13 @@ def _unfit(detail: str) -> OptionError:
 
 
 def _data_kind(options: AnalysisOptions, summary: DatasetSummary) -> DataKind:
-    matrix = _matrix(options.matrix, summary)
+    matrix = plan_matrix(options.matrix, summary)
     if is_spatial(_embedding(options.embedding, matrix, summary, Shape.of(summary)), summary):
         return "spatial"
     return "atac" if matrix.feature_type == PEAKS else "rna"
 
 
-def _matrix(options: MatrixOptions, summary: DatasetSummary) -> ResolvedMatrix:
+def plan_matrix(options: MatrixOptions, summary: DatasetSummary) -> ResolvedMatrix:
     feature_type = options.feature_type
     if options.source == "auto":
         holding = [m for m in summary.matrices if feature_type in m.feature_types]

@@ -1,7 +1,7 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -12,7 +12,7 @@ from semitones_service.dependencies import CurrentStore, Owner
 from semitones_service.idempotency import IdempotencyKey
 from semitones_service.jobs.models import Job, JobList, JobQuery, ProgressEvent
 from semitones_service.jobs.requests import JobBody
-from semitones_service.jobs.submission import submit
+from semitones_service.jobs.submission import plan, submit
 from semitones_service.listing import next_url
 from semitones_service.naming import JobChange
 from semitones_service.problems import MalformedError, problems
@@ -48,6 +48,15 @@ async def create_job(
     run = partial(request.app.state.heavy.run, request.scope) if large else run_in_threadpool
     record = await run(partial(submit, store, owner, body, idempotency_key))
     return await answer_submitted(record, request, response, store, wait)
+
+
+@router.post("/plan", responses=problems(MalformedError, NotFoundError, ConflictError, LimitError))
+def plan_job(body: JobBody, store: CurrentStore, owner: Owner) -> dict[str, Any]:
+    """Check a request without running it, and give its settings with each `auto` filled in.
+
+    What depends on the values, such as the number of cells left, may still differ in `resolved`.
+    """
+    return plan(store, owner, body)
 
 
 @router.get("")

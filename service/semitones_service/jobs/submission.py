@@ -1,12 +1,16 @@
 """From a request to a queued job."""
 
+from typing import Any
+
+from semitones_engine.kinds.kind import Job
 from semitones_engine.kinds.registry import KINDS
 from semitones_engine.spec.errors import OptionError
+from semitones_engine.storage.dataset import Dataset
 from semitones_service.idempotency import fingerprint
 from semitones_service.jobs.requests import JobRequest
 from semitones_service.webhooks import allowed_url
 from semitones_store import datasets, jobs, quotas
-from semitones_store.records import JobRecord
+from semitones_store.records import DatasetRecord, JobRecord
 from semitones_store.store import Store
 from semitones_store.tracking import Tracking, find_repeat
 
@@ -18,6 +22,30 @@ def submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | No
         return repeat  # even if the request would no longer pass
     if tracking.webhook:
         allowed_url(tracking.webhook, store.settings)
+    asked, dataset, data = _asked_of(store, owner, body)
+    estimate = asked.estimate(data)
+    job = jobs.draft(
+        dataset,
+        body.kind,
+        request=sent,
+        inputs=asked.dump(),
+        quick=estimate.quick,
+        n_bytes=quotas.result_bytes(store.settings, estimate.n_rows),
+        memory_bytes=estimate.memory_bytes,
+        tracking=tracking,
+    )
+    return jobs.submit(store, job)
+
+
+def plan(store: Store, owner: str, body: JobRequest) -> dict[str, Any]:
+    """The settings that the request would run with, as far as they are known beforehand."""
+    asked, _, data = _asked_of(store, owner, body)
+    return asked.kind.fields(asked.settled(data).own, asked.checked(data))
+
+
+def _asked_of(
+    store: Store, owner: str, body: JobRequest
+) -> tuple[Job[Any], DatasetRecord, Dataset]:
     dataset_id, earlier = body.dataset, None
     if body.from_ is not None:
         source = jobs.get_succeeded(store, owner, body.from_)
@@ -36,15 +64,4 @@ def submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | No
         # What only the earlier kind knows to choose, such as a comparison's batch, must carry over.
         earlier = earlier.settled(data)
     asked = body.job().following(earlier, data.summary) if earlier else body.job()
-    estimate = asked.estimate(data)
-    job = jobs.draft(
-        dataset,
-        body.kind,
-        request=sent,
-        inputs=asked.dump(),
-        quick=estimate.quick,
-        n_bytes=quotas.result_bytes(store.settings, estimate.n_rows),
-        memory_bytes=estimate.memory_bytes,
-        tracking=tracking,
-    )
-    return jobs.submit(store, job)
+    return asked, dataset, data

@@ -1,11 +1,15 @@
 """The colouring that a request asks for."""
 
+from dataclasses import replace
+from typing import Literal
+
 import numpy as np
 import pyarrow as pa
 
 from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.options import Options
 from semitones_service.views import colouring, palette
+from semitones_service.views.changes import change_colouring
 from semitones_service.views.colouring import Colouring
 from semitones_service.views.columns import column_in, groups_in, holds_numbers
 from semitones_service.views.job_view import JobView
@@ -27,11 +31,19 @@ class ColourQuery(ColumnQuery):
     """Colour the cells by this reference's neighbourhood."""
     feature: str | None = None
     """Colour the cells by this feature, given by id or name."""
+    change: Literal["abundance", "feature"] | None = None
+    """In a `comparison` job, colour them by the change in abundance, or in that `feature`."""
+    level: str | None = None
+    """Whose change; by default the first level."""
 
 
 def find_colouring(view: JobView, query: ColourQuery) -> Colouring:
     if sum(choice is not None for choice in (query.reference, query.column, query.feature)) > 1:
         raise OptionError("invalid_request", "Give one of `reference`, `column` and `feature`.")
+    if query.change is not None:
+        if (query.change == "feature") != (query.feature is not None):
+            raise OptionError("invalid_request", "`change=feature`, and no other, takes `feature`.")
+        return change_colouring(view, feature=query.feature, level=query.level)
     if query.feature is not None:
         return of_feature(view, query.feature)
     if query.column is not None:
@@ -81,4 +93,7 @@ def _by_reference(view: JobView, column: str) -> Colouring:
     positions = np.array([view.position_of(level) for level in levels], np.int32)
     ranks = np.append(np.argsort(np.argsort(positions)), -1).astype(np.int32)
     titles = [view.titles[position] for position in np.sort(positions)]
-    return colouring.by_groups(column, titles, ranks[codes], missing="none")
+    found = colouring.by_groups(
+        column.replace("_", " ").capitalize(), titles, ranks[codes], missing="none"
+    )
+    return replace(found, references=[view.references[i] for i in np.sort(positions)])

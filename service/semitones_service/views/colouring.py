@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,12 @@ class Scale(BaseModel):
     high_text: str = Field(examples=["≥ 4.2"])
     unit: str
 
+    def ranges(self, n: int) -> list[str]:
+        """Names for n equal parts of it. The outer ones are open, as the scale's ends are."""
+        cuts = [_written(x, self.high - self.low) for x in np.linspace(self.low, self.high, n + 1)]
+        inner = [f"{start} to {end}" for start, end in pairwise(cuts[1:-1])]
+        return [f"below {cuts[1]}", *inner, f"from {cuts[-2]}"]
+
 
 @dataclass(frozen=True)
 class Colouring:
@@ -37,6 +44,8 @@ class Colouring:
     missing: str = "no value"
     groups: list[str] | None = None
     """What each further colour stands for, unless they are the steps of `scale`."""
+    references: list[str] | None = None
+    """The reference of each group, where the groups are references."""
     scale: Scale | None = None
 
 

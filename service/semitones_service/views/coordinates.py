@@ -2,7 +2,7 @@
 
 from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.planning import find
-from semitones_engine.spec.summary import DatasetSummary, EmbeddingSummary
+from semitones_engine.spec.summary import EmbeddingSummary
 from semitones_engine.storage.dataset import Dataset
 from semitones_service.views.models import PlaceQuery
 from semitones_service.views.places import MOST_DIMENSIONS, Places, drawable_among
@@ -45,14 +45,6 @@ def find_places(
         )
     own = resolved and own_layout(store, record, resolved)
     return _of_layout(store, record, own or next(iter(layouts)), dimensions)
-
-
-def embeddings_of(record: DatasetRecord) -> list[EmbeddingSummary]:
-    return DatasetSummary.model_validate(record.summary).embeddings
-
-
-def drawable_embeddings(record: DatasetRecord, resolved: Document | None) -> list[EmbeddingSummary]:
-    return drawable_among(embeddings_of(record), resolved)
 
 
 def layout_request(resolved: Document) -> Document:

@@ -8,12 +8,14 @@ import pyarrow as pa
 
 from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.spec.errors import OptionError
+from semitones_engine.spec.options import MatrixOptions
+from semitones_engine.spec.planning import plan_matrix
 from semitones_engine.storage.dataset import Dataset
 from semitones_service.tables.source import TableSource
 from semitones_service.views.activities import module_activity, set_activity
 from semitones_service.views.columns import numbers_in
 from semitones_service.views.findings import Findings
-from semitones_service.views.scales import on_scale
+from semitones_service.views.scales import on_scale, type_totals
 from semitones_store import datasets, jobs
 from semitones_store.records import Document
 from semitones_store.store import Store
@@ -92,8 +94,7 @@ class JobView:
             self.results, key, self.resolved, self.dataset, self.analysed, depth
         ):
             return FeatureValues(key, self._spread(activity[0]), activity[1])
-        options = self.resolved["matrix"]
-        matrix = self.dataset.matrices[options["source"]]
+        matrix = self.dataset.matrices[self.resolved["matrix"]["source"]]
         rows = TableSource("features", matrix.features).rows_of_feature(key)
         if rows is None:
             raise OptionError("unknown_feature", f"The dataset has no feature {key!r}.")
@@ -103,9 +104,20 @@ class JobView:
         entries = slice(*matrix.entries.indptr[row : row + 2])
         values = np.zeros(matrix.entries.n_cells, np.float32)
         values[matrix.entries.indices[entries]] = matrix.entries.values[entries]
-        values, unit = on_scale(values[self.analysed], depth, self.dataset.summary, options)
+        options, depth = self._scaling(matrix.features["feature_type"][row].as_py())
+        summary = self.dataset.summary
+        values, unit = on_scale(values[self.analysed], depth[self.analysed], summary, options)
         name = matrix.features["feature_name"][row].as_py()
         return FeatureValues(name, self._spread(values), unit)
+
+    def _scaling(self, feature_type: str) -> tuple[Document, Float32s]:
+        """The matrix options and depths of a type. Each is normalised within itself, as in jobs."""
+        own = self.resolved["matrix"]
+        if feature_type == own["feature_type"]:
+            return own, numbers_in(self.cells, "depth")
+        asked = MatrixOptions(source=own["source"], feature_type=feature_type)
+        options = plan_matrix(asked, self.dataset.summary).model_dump()
+        return options, type_totals(self.dataset.matrices[own["source"]], feature_type)
 
     def _spread(self, values: Float32s) -> Float32s:
         everywhere = np.full(self.cells.num_rows, np.nan, np.float32)

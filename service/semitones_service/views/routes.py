@@ -1,10 +1,13 @@
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
 from semitones_engine.spec.arrays import Float32s, Int32s
 from semitones_service.dependencies import CurrentStore, Owner
+from semitones_service.heavy import HeavyResponse
 from semitones_service.problems import problems
+from semitones_service.views import map_routes
 from semitones_service.views.columns import groups_in, numbers_in
 from semitones_service.views.coordinates import find_places
 from semitones_service.views.job_view import JobView
@@ -38,7 +41,8 @@ def get_coordinates(
 ) -> Response:
     """Each cell's x and y, and z if asked for."""
     record = datasets.find_ready(store, owner, dataset_id)
-    return _floats(find_places(store, record, query, dimensions=query.dimensions).coordinates)
+    places = partial(find_places, store, record, query, dimensions=query.dimensions)
+    return HeavyResponse(lambda: _floats(places().coordinates))
 
 
 @router.get("/datasets/{dataset_id}/values", **_floats_route())
@@ -56,7 +60,7 @@ def get_column_groups(
 ) -> Response:
     """A cell column as groups."""
     dataset = store.dataset(datasets.find_ready(store, owner, dataset_id))
-    return _groups(*groups_in(dataset.cells, column))
+    return HeavyResponse(lambda: _groups(*groups_in(dataset.cells, column)))
 
 
 @router.get("/jobs/{job_id}/values", **_floats_route(Unit="The scale that the values are on."))
@@ -67,8 +71,12 @@ def get_feature_values(
     owner: Owner,
 ) -> Response:
     """A feature, set or module of the job. Counts are normalised and logged, or binarised."""
-    found = JobView(store, owner, job_id).feature(feature)
-    return _floats(found.values, {"Unit": found.unit})
+
+    def answer() -> Response:
+        found = JobView(store, owner, job_id).feature(feature)
+        return _floats(found.values, {"Unit": found.unit})
+
+    return HeavyResponse(answer)
 
 
 @router.get("/jobs/{job_id}/similarities", **_floats_route())
@@ -85,9 +93,10 @@ def get_similarities(
 @router.get("/jobs/{job_id}/groups", response_model=Groups)
 def get_result_groups(job_id: str, column: Column, store: CurrentStore, owner: Owner) -> Response:
     """A column of the job's `cells` table as groups, such as `label` or `nearest_reference`."""
-    return _groups(*groups_in(JobView(store, owner, job_id).cells, column))
+    return HeavyResponse(lambda: _groups(*groups_in(JobView(store, owner, job_id).cells, column)))
 
 
+router.include_router(map_routes.router)
 router.include_router(plots.router)
 
 

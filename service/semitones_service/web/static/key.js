@@ -1,6 +1,9 @@
 // The API key. It lasts as long as the tab, and travels only in the Authorization header.
 
-import { dialog, el, field, form, problem } from "./dom.js";
+import { formDialog } from "./ui/dialogs.js";
+import { el } from "./ui/dom.js";
+import { field } from "./ui/forms.js";
+import { problem } from "./ui/messages.js";
 
 const STORED = `semitones-key:${location.pathname}`;
 let asking = null;
@@ -9,6 +12,8 @@ export function authorization() {
   const key = sessionStorage.getItem(STORED);
   return key ? { Authorization: `Bearer ${key}` } : {};
 }
+
+export const hasKey = () => Boolean(sessionStorage.getItem(STORED));
 
 export function forgetKey() {
   sessionStorage.removeItem(STORED);
@@ -22,16 +27,13 @@ export function askForKey() {
     const accept = ({ key }) => {
       sessionStorage.setItem(STORED, key.trim());
       resolve();
-      box.close();
     };
-    const box = dialog(
+    const box = formDialog(
       "This service needs a key",
-      sessionStorage.getItem(STORED) && problem("That key is unknown, or has been revoked."),
-      form(
-        accept,
-        field("API key", input, "Ask whoever runs the service. It is forgotten when this tab closes."),
-        el("button.primary", "Continue"),
-      ),
+      accept,
+      hasKey() && problem("That key is unknown, or has been revoked."),
+      field("API key", input, "Ask whoever runs the service. It is forgotten when this tab closes."),
+      el("button.primary", "Continue"),
     );
     box.onclose = () => reject(new Error("This service needs an API key."));
   }).finally(() => (asking = null));

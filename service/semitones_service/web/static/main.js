@@ -2,38 +2,42 @@
 
 import * as address from "./address.js";
 import * as api from "./api.js";
-import { showDataset } from "./dataset.js";
-import { button, el, fill, problem } from "./dom.js";
-import { showHome } from "./home.js";
-import { authorization, forgetKey } from "./key.js";
-import { showJob } from "./job.js";
-import { datasetName } from "./words.js";
+import { showDataset } from "./dataset/dataset.js";
+import { showJob } from "./explore/job.js";
+import { showHome } from "./home/home.js";
+import { forgetKey, hasKey } from "./key.js";
+import { button, el, fill } from "./ui/dom.js";
+import { land } from "./ui/focus.js";
+import { problem } from "./ui/messages.js";
+import { datasetName } from "./ui/words.js";
 
-const [main, trail, actions] = ["main", "#trail", "#actions"].map((part) =>
-  document.querySelector(part),
-);
+const [main, trail, account, lost] = ["main", "#trail", "#account", "#lost"].map((part) => document.querySelector(part));
 let shown = null;
 
 async function route() {
   const view = address.current();
-  if (shown?.explorer && view.job && view.dataset === shown.dataset.id) {
-    // Staying keeps the map as it is, which matters with many cells.
-    if (await shown.explorer.show(view)) return;
-  }
+  // Staying keeps the map as it is, which matters with many cells.
+  if (view.job && (await shown?.explorer?.show(view))) return;
+  await showAnew();
+}
+
+async function showAnew() {
+  const isFirst = !shown;
   shown?.leaving.abort();
+  for (const box of document.querySelectorAll("dialog")) box.close();
   const leaving = new AbortController();
   // A screen that was left fills only elements that are gone.
-  const screen = { leaving, signal: leaving.signal, root: el("div.screen"), actions: el("div") };
+  const screen = { leaving, signal: leaving.signal, root: el("div.screen"), reload: showAnew };
   shown = screen;
   fill(main, screen.root);
-  fill(actions, screen.actions);
+  if (!isFirst) land(main);
   fill(trail);
   document.title = "SEMITONES";
   try {
-    await open(screen, view);
+    await open(screen, address.current());
   } catch (error) {
-    const ways = [button("Try again", () => location.reload()), el("a", { href: "#" }, "All datasets")];
-    fill(screen.root, el("div.card.alone", problem(error.message, "This cannot be shown"), el("div.row", ways)));
+    const ways = el("div.row", button("Try again", showAnew), el("a", { href: "#" }, "All datasets"));
+    fill(screen.root, el("div.card.alone", el("h1", "This cannot be shown"), problem(error.message), ways));
   }
 }
 
@@ -41,19 +45,21 @@ async function open(screen, view) {
   const { signal } = screen;
   const job = view.job && (await api.get(api.jobPath(view.job), {}, { signal }));
   const id = job ? job.dataset : view.dataset;
-  if (!id) {
-    await showHome(screen);
-    return fill(screen.actions, authorization().Authorization && button("Forget key", forgetKey));
-  }
+  if (!id) return showHome(screen);
   screen.dataset = await api.get(api.datasetPath(id), {}, { signal });
   address.note({ dataset: id });
   const name = datasetName(screen.dataset);
   document.title = `${name} · SEMITONES`;
-  fill(trail, el("a", { href: address.href({ dataset: id }) }, name), job && el("span", "Markers"));
+  fill(trail, el("a", { href: address.href({ dataset: id }) }, name));
   await (job ? showJob(screen, job) : showDataset(screen));
 }
 
 addEventListener("hashchange", route);
+api.connection.addEventListener("lost", () => (lost.hidden = false));
+api.connection.addEventListener("answered", () => {
+  lost.hidden = true;
+  if (hasKey() && !account.hasChildNodes()) fill(account, button("Forget key", forgetKey, ".link"));
+});
 // A file dropped beside the target must not replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
 route();

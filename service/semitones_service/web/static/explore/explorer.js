@@ -1,51 +1,49 @@
-// Exploring an analysis. Controls only change the address; `show` makes the screen follow it.
+// Exploring an analysis: a list, the map and a panel. Controls only change the address; `show` makes
+// the screen follow it. What the list and the panel hold is up to the study of the job's kind.
 
 import * as address from "../address.js";
 import * as api from "../api.js";
-import { button, dialog, el, fill, notes, problem, showError } from "../dom.js";
-import { hasMap } from "../job.js";
-import { follow, runJob } from "../progress.js";
-import { askForMarkers } from "./annotation.js";
-import { loadColouring } from "./colouring.js";
-import { offerCurl, offerDownloads } from "./exports.js";
-import { CellMap } from "./map.js";
-import { loadPanel } from "./markers.js";
-import { loadPlaces, placeChoices, placeQuery } from "./places.js";
-import { listReferences, loadReferences } from "./references.js";
-import { Toolbar, colourBy, colourKey } from "./toolbar.js";
+import { loadColouring } from "../map/colours.js";
+import { CellMap } from "../map/map.js";
+import { loadPlaces, placeChoices } from "../map/places.js";
+import { studyOf } from "../studies/registry.js";
+import { reporting } from "../ui/dialogs.js";
+import { el, fill, tab } from "../ui/dom.js";
+import { keepingFocus } from "../ui/focus.js";
+import { problem } from "../ui/messages.js";
+import { succeeded } from "../ui/progress.js";
+import { nounOf } from "../ui/words.js";
+import { analysisBar } from "./bar.js";
+import { Memory } from "./memory.js";
+import { paintsOf, populationPaint } from "./paints.js";
+import { loadReferences, loadTables, pinsOf, shownReferences } from "./references.js";
+import { Toolbar } from "./toolbar.js";
+import { openFeature, openReference } from "./view.js";
 
 export class Explorer {
-  #list = el("div.scroll");
-  #panel = el("div.markers");
-  #adding = el("div.adding");
-  #kept = new Map();
+  #bar = el("div.analysis-bar");
+  #list = el("aside.list", { ariaLabel: "List" });
+  #panel = el("div.panel");
+  #cover = el("div.cover");
+  #switch = el("div.tabs.switch");
+  #grid = el("div.explorer");
+  #memory = new Memory();
+  #context = null;
+  #subject = null;
   #turn = 0;
 
-  constructor({ root, actions, dataset, signal }, job) {
-    Object.assign(this, { dataset, job, signal });
+  constructor({ root, dataset, signal }, job) {
+    Object.assign(this, { dataset, job, signal, study: studyOf(job) });
     this.map = new CellMap({
       signal,
       nameOf: (cell) => this.#nameOf(cell),
-      onCell: (cell) => this.#addReference(cell).catch(showError),
-      onReference: (reference) => this.#open(reference),
+      onCell: this.study.addsReferences && reporting((cell) => this.#addReference(cell)),
+      onReference: ({ name }) => openReference(name),
     });
-    this.toolbar = new Toolbar(dataset, job, (shown) => (this.map.pinsHidden = !shown));
-    const heading = el("div.heading", el("h2", "References"), el("small", "cells"));
-    fill(
-      root,
-      el(
-        job.resolved.matrix.feature_type === "Peaks" ? "div.explorer.peaks" : "div.explorer",
-        el("aside.references", { ariaLabel: "References" }, heading, this.#list),
-        el("section", this.toolbar.element, this.map.element),
-        el("aside", { ariaLabel: "Markers" }, this.#panel, this.#adding),
-      ),
-    );
-    fill(
-      actions,
-      button("Annotate", () => askForMarkers((markers) => this.#annotate(markers))),
-      button("Copy as curl", () => offerCurl(this)),
-      button("Download", () => offerDownloads(this).catch(showError), ".primary"),
-    );
+    this.toolbar = new Toolbar(job, this.study, (feature) => openFeature(feature, this.study.onSearch));
+    this.#grid.classList.toggle("peaks", nounOf(job) === "peak");
+    const details = el("aside.details", { ariaLabel: "Details" }, this.#panel, this.#cover);
+    fill(root, fill(this.#grid, this.#bar, this.#list, el("section", this.toolbar.element, this.map.element), this.#switch, details));
   }
 
   /** False if the view is of a job that needs a screen of its own. */
@@ -55,115 +53,132 @@ export class Explorer {
     if (view.job !== this.job.id) {
       const job = await api.get(api.jobPath(view.job)).catch(() => null);
       if (isStale()) return true;
-      if (!job || !hasMap(job) || cellsOf(job) !== cellsOf(this.job)) return false;
+      if (!job || cellsOf(job) !== cellsOf(this.job)) return false;
       this.job = job;
     }
-    this.view = view;
     const report = (place) => (error) => isStale() || fill(place, problem(error.message));
     try {
-      const references = await this.#keep("references", this.job.id, () => loadReferences(this.job));
+      const context = await this.#load(view);
       if (isStale()) return true;
-      this.references = references;
-      const reference = references.find(({ name }) => name === view.reference);
-      listReferences(this.#list, references, reference, (chosen) => this.#open(chosen));
-      await Promise.all([
-        this.#showPanel(reference, isStale).catch(report(this.#panel)),
-        this.#showMap(reference, isStale).catch(report(this.map.status)),
-      ]);
+      this.#context = context;
+      fill(this.#bar, analysisBar(context, () => this.#context));
+      const panel = this.#showPanel(context, isStale).catch(report(this.#panel));
+      const list = this.#showList(context, isStale).catch(report(this.#list));
+      // A download waits for these, so that it is of the view that was asked for.
+      this.#context = Promise.all([panel, list]).then(() => context);
+      await this.#showMap(context, isStale).catch(report(this.map.status));
     } catch (error) {
       report(this.#panel)(error);
     }
     return true;
   }
 
-  async #showPanel(reference, isStale) {
-    const parts = await loadPanel(this.job, this.references, reference, this.view);
-    if (isStale()) return;
-    // Choosing a marker must not scroll its own table back to the top.
-    const subject = JSON.stringify([this.view.reference, this.view.direction]);
-    const scrolled = subject === this.subject ? this.#panel.querySelector(".scroll")?.scrollTop : 0;
-    this.subject = subject;
-    fill(this.#panel, parts).querySelector(".scroll")?.scrollTo(0, scrolled ?? 0);
+  /** All that a study needs to know. `shown` gathers what it showed, for downloads. */
+  async #load(view) {
+    const { dataset, job, study, map, signal } = this;
+    const keep = (name, key, load) => this.#memory.keep(name, [job.id, key], load);
+    const tables = await keep("tables", "", () => loadTables(job));
+    const [references, annotations] = await Promise.all([
+      keep("references", "", () => loadReferences(job, tables)),
+      keep("annotations", "", () => api.list("jobs", { dataset: dataset.id, kind: "annotation", status: "succeeded" })),
+    ]);
+    const reference = references.find(({ name }) => name === view.reference);
+    const cover = (...parts) => this.#coverPanel(parts);
+    const renew = () => this.#renew();
+    return { dataset, job, study, map, signal, view, tables, references, reference, annotations, keep, cover, renew, shown: {} };
   }
 
-  async #showMap(reference, isStale) {
-    const { dataset, job, view, map } = this;
-    const embedding = view.embedding ?? placeChoices(dataset, job)[0][0];
-    const colours = colourKey(view);
-    const plain = colours === colourKey({});
+  /** After names or annotations have changed. */
+  async #renew() {
+    this.job = await api.get(api.jobPath(this.job.id));
+    this.#memory.forget("references", "annotations", "colouring", "populations");
+    await this.show(address.current());
+  }
+
+  async #showList(context, isStale) {
+    const { query } = populationPaint(context);
+    const populations = query && (await context.keep("populations", "", () => loadColouring(this.job, query)));
+    const populationColours = new Map(populations?.references.map((name, i) => [name, populations.palette[i + 1]]));
+    const parts = await this.study.list({ ...context, populationColours });
+    if (isStale()) return;
+    refill(this.#list, parts, true);
+    this.#list.querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
+  }
+
+  async #showPanel(context, isStale) {
+    const { parts, ...shown } = await this.study.panel(context);
+    if (isStale()) return;
+    Object.assign(context.shown, shown);
+    const { reference, module, direction, level, feature } = context.view;
+    const subject = JSON.stringify([reference, module, direction, level, reference ?? module ?? feature]);
+    // Choosing a marker must not scroll its own table back to the top.
+    refill(this.#panel, parts, subject === this.#subject);
+    this.#panel.querySelector("tr.chosen")?.scrollIntoView({ block: "nearest" });
+    if (subject !== this.#subject) this.#switchTo((reference ?? module ?? feature) == null && !this.study.isDerived ? "list" : "details");
+    this.#subject = subject;
+  }
+
+  async #showMap(context, isStale) {
+    const { dataset, job, view, map, reference, keep } = context;
     map.status.querySelector(".problem")?.remove();
-    const [places, colouring, annotations] = await Promise.all([
-      this.#keep("places", embedding, async () =>
-        loadPlaces(dataset, job, await placeQuery(dataset, job, embedding, map.status, this.signal)),
-      ),
-      this.#keep("colouring", plain ? `${job.id} ${reference?.name}` : colours, () =>
-        loadColouring(dataset, job, view, reference),
-      ),
-      this.#keep("annotations", "all", () =>
-        api.list("jobs", { dataset: dataset.id, kind: "annotation", status: "succeeded" }),
-      ),
+    const paints = paintsOf(context);
+    const { query } = paints.chosen;
+    const isOfPopulations = paints.chosen.part.paint === "population";
+    const loading = keep(isOfPopulations ? "populations" : "colouring", isOfPopulations ? "" : query, () => loadColouring(job, query));
+    const maps = await this.#memory.keep("maps", "", () => api.get(`${api.jobPath(job.id)}/maps`));
+    const choices = placeChoices(dataset, maps);
+    const place = view.embedding ?? choices[0][0];
+    if (!isStale()) this.toolbar.show(view, choices, place, paints);
+    const [places, colouring] = await Promise.all([
+      this.#memory.keep("places", place, () => loadPlaces(job, maps, place, map.status, this.signal)),
+      loading,
     ]);
     if (isStale()) return;
-    this.places = places;
-    this.toolbar.show(view, embedding, annotations, colouring.title);
+    Object.assign(context.shown, { places, colouring });
     map.show(places, colouring, address.current().viewpoint);
-    map.mark(this.references, reference, { quiet: !plain || Boolean(reference) });
+    map.mark(pinsOf(context) === "none" ? [] : shownReferences(context), reference, { quiet: Boolean(colouring.title) && !isOfPopulations });
   }
 
-  /** What `load` gave the last time, if `key` is the same and it did not fail. */
-  #keep(name, key, load) {
-    if (this.#kept.get(name)?.key !== key) {
-      const promise = load();
-      this.#kept.set(name, { key, promise });
-      promise.catch(() => this.#kept.delete(name));
-    }
-    return this.#kept.get(name).promise;
+  /** A narrow screen has room for the list or the panel under the map, not for both. */
+  #switchTo(side) {
+    const sides = { list: this.study.listTitle ?? "Populations", details: "Details" };
+    fill(this.#switch, Object.entries(sides).map(([name, text]) => tab(text, name === side, () => this.#switchTo(name))));
+    keepingFocus(this.#grid, () => (this.#grid.dataset.side = side));
   }
 
-  #open({ name }, job = this.job) {
-    colourBy({}, { job: job.id, reference: name, direction: null });
+  #coverPanel(parts) {
+    fill(this.#cover, parts);
+    this.#switchTo("details");
+    return this.#cover;
   }
 
   async #nameOf(cell) {
-    const query = { columns: "cell", offset: cell, limit: 1 };
-    const load = () => api.get(`${api.datasetPath(this.dataset.id)}/cells`, query);
-    return (await this.#keep("name", cell, load)).rows[0].cell;
+    const load = () => api.get(`${api.datasetPath(this.dataset.id)}/cells`, { columns: "cell", offset: cell, limit: 1 });
+    return (await this.#memory.keep("name", cell, load)).rows[0].cell;
   }
 
   async #addReference(cell) {
-    const known = this.references.find((reference) => reference.cell === cell);
-    if (known) return this.#open(known);
-    if (this.isAdding) return;
-    this.isAdding = true;
+    const known = (await this.#context).references.find((reference) => reference.cell === cell);
+    if (known) return openReference(known.name);
+    if (this.#cover.hasChildNodes()) return;
+    const place = this.#coverPanel(el("p.hint", "Starting"));
     try {
       const name = await this.#nameOf(cell);
-      const request = { kind: this.job.kind, from: this.job.id, selection: { add: [name] } };
-      const job = await runJob(request, this.#adding, `Finding the markers of ${name}`, this.signal);
-      this.#open({ name }, job);
+      const started = await api.startJob({ kind: this.job.kind, from: this.job.id, selection: { add: [name] } });
+      const job = await succeeded(started, place, `Finding the markers of ${name}`, this.signal);
+      openReference(name, { job: job.id });
     } finally {
-      this.isAdding = false;
+      fill(place);
     }
-  }
-
-  /** Resolves once the job is accepted, so that a refusal is shown beside what was typed. */
-  async #annotate(markers) {
-    const started = await api.startJob({ kind: "annotation", from: this.job.id, markers });
-    const onEnd = (job) => {
-      if (job.error) throw new Error(job.error.detail);
-      if (job.status !== "succeeded") return;
-      this.#kept.delete("annotations");
-      colourBy({ annotation: job.id });
-      const news = job.warnings.filter(({ detail }) => !this.job.warnings.some((old) => old.detail === detail));
-      if (news.length) dialog("Notes on the annotation", notes(news));
-    };
-    follow(started, this.map.status, "Annotating the cells", this.signal)
-      .finally(() => fill(this.map.status))
-      .then(onEnd)
-      .catch(showError);
   }
 }
 
-/** Jobs that agree in this have the same cells, features and map. */
-function cellsOf({ resolved }) {
-  return resolved && JSON.stringify([resolved.dataset, resolved.matrix, resolved.subset, resolved.embedding]);
+function refill(place, parts, keepsScroll) {
+  const scrolled = keepsScroll ? place.querySelector(".scroll")?.scrollTop : 0;
+  fill(place, parts).querySelector(".scroll")?.scrollTo(0, scrolled ?? 0);
+}
+
+/** Jobs that agree in this have the same screen, cells, features and map. */
+function cellsOf({ kind, resolved }) {
+  return resolved && JSON.stringify([kind, resolved.a, resolved.dataset, resolved.matrix, resolved.subset, resolved.embedding]);
 }

@@ -1,68 +1,79 @@
-// Finding a feature by a part of its name or id.
+// Finding a feature by its name or id. Only an exact match opens by itself; others are listed.
 
 import * as api from "../api.js";
-import { el, fill, options, showError } from "../dom.js";
-import { featureNoun } from "../words.js";
+import { reporting } from "../ui/dialogs.js";
+import { el, fill } from "../ui/dom.js";
+import { nounOf } from "../ui/words.js";
 
 const SUGGESTIONS = 12;
 
+export const search = (job, texts, similar = 0) => api.ask(`${api.jobPath(job.id)}/search`, { texts, similar });
+
 export function featureSearch(job, choose) {
-  const noun = featureNoun(job.resolved.matrix.feature_type);
+  const noun = nounOf(job);
   const label = `Search for a ${noun}`;
-  const suggestions = el("datalist", { id: "features" });
-  const input = el("input", { type: "search", placeholder: label, ariaLabel: label, autocomplete: "off" });
-  input.setAttribute("list", suggestions.id);
-  let loading = null;
+  const list = el("ul", { id: "suggestions", role: "listbox", ariaLabel: "Suggestions" });
+  const remark = el("p", { role: "status" });
+  const popup = el("div.suggestions", { hidden: true, onmousedown: (event) => event.preventDefault() }, remark, list);
+  const input = el("input", { type: "search", role: "combobox", placeholder: label, ariaLabel: label, autocomplete: "off", ariaExpanded: false });
+  input.setAttribute("aria-controls", list.id);
+  let [listed, active, turn] = [[], -1, 0];
 
-  /** Whole names first, then those that start with the text, then the rest. */
-  async function matches() {
-    loading ??= loadFeatures(job).catch((error) => {
-      loading = null;
-      throw error;
-    });
-    const features = await loading;
-    const text = input.value.trim().toLowerCase();
-    const ranks = [[], [], []];
-    for (const feature of text ? features : []) {
-      const at = feature.key.indexOf(text);
-      if (feature.key === text || feature.idKey === text) ranks[0].push(feature);
-      else if (at >= 0 && ranks[at ? 2 : 1].length < SUGGESTIONS) ranks[at ? 2 : 1].push(feature);
-    }
-    return ranks.flat().slice(0, SUGGESTIONS);
+  function show(features, text = "") {
+    listed = features;
+    const item = ({ feature, feature_name: name }, i) =>
+      el("li", { id: `suggestion-${i}`, role: "option", onclick: () => open(feature) }, name, feature !== name && el("small", feature));
+    fill(list, features.map(item)).hidden = !features.length;
+    fill(remark, text);
+    popup.hidden = !features.length && !text;
+    input.ariaExpanded = features.length > 0;
+    highlight(-1);
   }
 
-  async function submit() {
-    const found = await matches();
-    const best = found.find(({ name }) => name === input.value) ?? found[0];
-    if (!best) {
-      input.setCustomValidity(input.value ? `No ${noun} has this in its name.` : "");
-      return input.reportValidity();
-    }
+  function highlight(position) {
+    active = position;
+    [...list.children].forEach((item, i) => (item.ariaSelected = i === active));
+    input.setAttribute("aria-activedescendant", list.children[active]?.id ?? "");
+  }
+
+  function close() {
+    turn++;
+    show([]);
+  }
+
+  function open(feature) {
     input.value = "";
-    fill(suggestions);
-    choose(best.id);
+    close();
+    choose(feature);
   }
 
-  input.oninput = (event) => {
-    input.setCustomValidity("");
-    // Picking a suggestion is an input without a keystroke.
-    const picked = [undefined, "insertReplacementText"].includes(event.inputType);
-    const suggest = async () => fill(suggestions, options((await matches()).map(({ name }) => name)));
-    (picked ? submit() : suggest()).catch(showError);
+  const look = reporting(async ({ isFinal }) => {
+    const [own, text] = [++turn, input.value.trim()];
+    if (!text) return close();
+    const [{ exact, similar }] = await search(job, [text], SUGGESTIONS);
+    if (own !== turn) return;
+    if (isFinal && exact.length === 1) return open(exact[0].feature);
+    const none = `No ${noun} is called ${text}.${similar.length ? " These have it in their names:" : ""}`;
+    const verdict = exact.length ? `Several ${noun}s are called ${text}:` : none;
+    show([...exact, ...similar], isFinal || !(exact.length + similar.length) ? verdict : "");
+  });
+
+  input.oninput = () => {
+    highlight(-1);
+    look({ isFinal: false });
+  };
+  input.onblur = close;
+  input.onkeydown = (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Escape") close();
+    if (!step || !listed.length) return;
+    event.preventDefault();
+    highlight((Math.max(active, -step) + step + listed.length) % listed.length);
   };
   const onsubmit = (event) => {
     event.preventDefault();
-    submit().catch(showError);
+    if (active < 0) look({ isFinal: true });
+    else open(listed[active].feature);
   };
-  return el("form", { role: "search", onsubmit }, input, suggestions);
-}
-
-async function loadFeatures(job) {
-  const { rows } = await api.table(job, "features", { columns: "feature,feature_name", limit: api.ALL });
-  return rows.map(({ feature: id, feature_name: name }) => ({
-    id,
-    name,
-    key: name.toLowerCase(),
-    idKey: id.toLowerCase(),
-  }));
+  return el("form", { role: "search", onsubmit }, input, popup);
 }

@@ -1,0 +1,58 @@
+// What the page calls the fields of the API, in its forms and in the service's messages.
+
+export const LABELS = {
+  "selection.n_references": "Number of references",
+  "selection.method": "Choice of references",
+  "selection.add": "Added references",
+  "embedding.source": "Neighbours are found in",
+  "embedding.batch": "Sample or slide column",
+  "similarity.size": "Cells per neighbourhood",
+  "matrix.source": "Matrix",
+  "matrix.feature_type": "Features",
+  "matrix.transform": "Normalisation",
+  "matrix.min_cells": "Least cells per feature",
+  "subset.where": "Cells to analyse",
+  "subset.min_depth": "Least counts per cell",
+  "testing.covariates": "Adjust for",
+  "testing.correction": "Correction",
+  "testing.alpha": "Significance level",
+  preset: "Preset",
+  condition: "Condition",
+  baseline: "Baseline",
+  sample: "Sample column",
+  adjust_for: "Pair or adjust by",
+  min_sample_cells: "Least cells per sample",
+  markers: "Known markers",
+  a: "Side A",
+  b: "Side B",
+  matrix: "Matrix",
+  genome: "Genome",
+  orientation: "The rows are",
+  values: "The values are",
+  cell_column: "Column of cell names",
+  prefix: "Prefix for new names",
+  decimal: "Decimal mark",
+};
+
+/** And their values. */
+export const CHOICES = {
+  "selection.method": {
+    cover: "Cover every population",
+    kmeans: "k-means centres",
+    farthest: "Farthest apart",
+    dissimilar: "Most dissimilar",
+    grid: "On a grid (2-D only)",
+  },
+  "embedding.source": { computed: "An embedding computed here" },
+  "matrix.transform": { lognorm: "Log of counts per 10,000", binarize: "Detected or not", tfidf: "TF-IDF", none: "None" },
+  "testing.correction": { bh: "False discovery rate", bonferroni: "Bonferroni" },
+  preset: { paper: "As in the paper" },
+  orientation: { features_as_rows: "Features", cells_as_rows: "Cells" },
+  values: {
+    counts: "raw counts",
+    binary: "zeros and ones",
+    normalized: "normalised values",
+    logged: "logged values",
+    scaled: "scaled values",
+  },
+};
