@@ -81,7 +81,7 @@ def draw_map(
             label(slide.name), tuple(place), (0, 4), textcoords="offset points", ha="center"
         )
     _explain(axes, colouring, np.isfinite(points[:, 0]))
-    if pins != "none":
+    if pins != "none" and "references" in view.results.tables:
         rows = view.results.table("references").to_pylist()
         cells = {
             number: row["cell_index"]

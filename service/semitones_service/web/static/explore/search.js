@@ -68,7 +68,7 @@ export function featureSearch(job, choose) {
     if (event.key === "Escape") close();
     if (!step || !listed.length) return;
     event.preventDefault();
-    highlight((Math.max(active, -step) + step + listed.length) % listed.length);
+    highlight(((step < 0 ? Math.max(active, 0) : active) + step + listed.length) % listed.length);
   };
   const onsubmit = (event) => {
     event.preventDefault();

@@ -40,7 +40,7 @@ export function lasso(stage, scatter, cells, signal) {
     takeView.focus();
     canvas.onpointerdown = (event) => {
       canvas.setPointerCapture(event.pointerId);
-      corners = [];
+      corners = [[event.offsetX, event.offsetY]];
     };
     canvas.onpointermove = ({ offsetX, offsetY }) => {
       if (!corners) return;
