@@ -20,6 +20,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest $(IN_PARALLEL) $(TESTS)
 
 # With each dependency at the lowest version that pyproject.toml allows.
+test-minimum: export NUMBA_CACHE_DIR = $(CURDIR)/.venv-minimum/kernels
 test-minimum: .venv-minimum/installed
 	$(MINIMUM_BIN)/python -c '$(COMPILE)'
 	$(MINIMUM_BIN)/pytest $(IN_PARALLEL) $(TESTS)
