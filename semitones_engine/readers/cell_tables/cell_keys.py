@@ -57,6 +57,10 @@ class Match:
     def n_cells(self) -> int:
         return n_matched(self.rows)
 
+    @property
+    def n_rows(self) -> int:
+        return int(pc.count_distinct(self.rows).as_py())
+
 
 def key_columns(table: Table, given: str | None) -> dict[str, pa.Array]:
     """The columns that could be the key, as text."""

@@ -72,7 +72,12 @@ def _match(table: Table, cells: Cells, options: CellTableOptions) -> Match:
         raise OptionError("unknown_column", f"{given!r} holds lists. Set `cell_column` to another.")
     # Sheets come first, for their numbers may fit whole-number cell ids by chance.
     sheet = None if _has_cell_ids(table, cells) else match_samples(table, cells, given)
-    match = sheet if sheet and not sheet.repeated else match_cells(table, cells, given)
+    is_sheet = sheet and not sheet.repeated and sheet.n_rows >= len(table) / 2
+    match = sheet if is_sheet else match_cells(table, cells, given)
+    if match is None and given is not None:
+        sheet = match_samples(table, cells, given, insist=True)
+    if match is None and sheet and not sheet.repeated:
+        match = sheet
     if match is None:
         # A table of other cells repeats its samples too.
         if (
@@ -120,7 +125,7 @@ def _no_match(table: Table, cells: Cells, given: str | None) -> DataError:
 
 def _tell(table: Table, match: Match, cells: Cells, notices: Notices) -> None:
     rows = match.rows
-    n_used = pc.count_distinct(rows).as_py()
+    n_used = match.n_rows
     if match.by is not None:
         groups = cells.columns[match.by].cast("str")
         lacking = groups.filter(rows.is_null()).unique().drop_null().to_pylist()

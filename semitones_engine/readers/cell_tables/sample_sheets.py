@@ -24,8 +24,13 @@ from semitones_engine.readers.samples.naming import SampleNames
 SAMPLE_HEADING = re.compile(r"(sample|library|origident|gsm|run)s?(id|name|number)?")
 
 
-def match_samples(table: Table, cells: Cells, given: str | None) -> Match | None:
-    """The match by sample, or by another column that groups the cells, if there is any."""
+def match_samples(
+    table: Table, cells: Cells, given: str | None, *, insist: bool = False
+) -> Match | None:
+    """The match by sample, or by another column that groups the cells, if there is any.
+
+    `insist` takes a match that could be chance.
+    """
     if len(table) > MAX_SAMPLES:
         return None
     columns = key_columns(table, given)
@@ -41,7 +46,7 @@ def match_samples(table: Table, cells: Cells, given: str | None) -> Match | None
             alike = 2 if plain(name) == plain(by) else 0
             alike = alike or int(is_sample and bool(SAMPLE_HEADING.fullmatch(plain(name))))
             # Numbers and flags match by chance, unless the headings agree.
-            if not (alike or given or matches(keys, r"^(?i:[\d.,+-]*|true|false)$").false_count):
+            if not (alike or insist or matches(keys, r"^(?i:[\d.,+-]*|true|false)$").false_count):
                 continue
             meant = samples_meant(keys, names) if names else keys
             rows = pc.index_in(levels, meant)
@@ -49,7 +54,7 @@ def match_samples(table: Table, cells: Cells, given: str | None) -> Match | None
                 continue
             repeated = repeats_in(meant.filter(pc.is_in(meant, levels)))
             n_rows = len(rows) - rows.null_count
-            if alike or given or (not repeated and n_rows >= min(len(table), len(levels)) / 2):
+            if alike or insist or (not repeated and n_rows >= min(len(table), len(levels)) / 2):
                 match = Match(name, rows.take(encoded.indices), by, repeated=repeated)
                 found.append(((not repeated, by == SAMPLE, match.n_cells, alike), match))
     if not found:

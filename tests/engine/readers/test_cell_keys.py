@@ -85,6 +85,12 @@ def test_the_caller_is_asked_where_the_key_is_in_doubt(tmp_path, table):
     assert is_right(add(folder, table.replace("cell,object", "old,object"), cell_column=key))
 
 
+def test_whole_number_ids_are_not_taken_for_the_values_of_a_cell_column(tmp_path):
+    folder = dataset_of(tmp_path, NUMBERS, fov=[1, 2, 3] * 20)
+    dataset = add(folder, "object,a\n1,x\n2,y\n", cell_column="object")
+    assert dataset.cells["a"].to_pylist() == ["x", "y", *[None] * 58]
+
+
 def test_row_numbers_from_one_are_not_ids_from_zero(tmp_path):
     folder = dataset_of(tmp_path, [str(n) for n in range(N)])
     table = pd.DataFrame({"label": [f"L{n}" for n in range(N)]})
