@@ -5,7 +5,7 @@ import pandas as pd
 
 from benchmarks import peers
 from benchmarks.quality.comparison import INTERFERON
-from benchmarks.speed.harness import THREADS, scratch, warm_median
+from benchmarks.speed.harness import scratch, warm_median
 from semitones_engine import compare
 from semitones_engine.kinds.comparison.changes import changes_in
 from semitones_engine.kinds.comparison.design import design_of
@@ -15,7 +15,7 @@ from semitones_engine.runtime.parallel import runtime
 
 
 def against_pydeseq2(quantiles=(1, 0.75, 0.5, 0.25)):
-    """Kang's donors, paired, at references of several sizes. We use one core, PyDESeq2 all."""
+    """Kang's donors, paired, at references of several sizes. Each has one core."""
     analysis = compare(INTERFERON, "condition", adjust_for=["donor"])
     pipeline, prepared = analysis.pipeline, analysis.pipeline.prepared
     study = study_of(
@@ -45,7 +45,7 @@ def against_pydeseq2(quantiles=(1, 0.75, 0.5, 0.25)):
                 level=study.level[design.samples],
                 donor=design.block,
             )
-            answer = peers.call("deseq", folder / "sums.npz", threads=THREADS)
+            answer = peers.call(folder / "sums.npz", threads=1, script="deseq.py")
         theirs = pd.DataFrame(answer["genes"], names)
         ours = changes[changes["reference"] == references["reference"][position]]
         ours = ours.set_index("feature").loc[names]

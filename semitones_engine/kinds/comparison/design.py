@@ -67,21 +67,21 @@ def design_of(level: Int64s, terms: Sequence[Term], usable: Bools) -> Design | U
         return Untestable("too_few_samples")
 
     block = np.unique(group[samples], return_inverse=True)[1]
+    marks = (level[samples, None] == present[1:]).astype(np.float64)
+    others = [_columns(term, samples) for term in terms if term is not blocking]
+    columns = np.hstack([*others, marks])
     blocks = _indicators(block)
-    others = [c for term in terms if term is not blocking for c in _columns(term, samples).T]
-    marks = {int(one): (level[samples] == one).astype(np.float64) for one in present[1:]}
-    levels = [
-        one
-        for one, mark in marks.items()
-        if _adds(mark, [*blocks.T, *others, *(m for other, m in marks.items() if other != one)])
-    ]
-    if not levels:
+    within = columns - (blocks.T @ columns / blocks.sum(axis=0)[:, None])[block]
+    everything = np.arange(columns.shape[1])
+    marked = everything[-marks.shape[1] :]
+    # A level can be tested if its column adds something when it comes last.
+    tested = np.array(
+        [one in _independent(within, [*np.delete(everything, one), one]) for one in marked]
+    )
+    if not tested.any():
         return Untestable("confounded")
-    columns = [marks.pop(one) for one in levels]
-    for column in (*marks.values(), *others):
-        if _adds(column, [*blocks.T, *columns]):
-            columns.append(column)
-    design = Design(samples, block, np.column_stack(columns), np.array(levels))
+    kept = _independent(within, [*marked[tested], *np.delete(everything, marked[tested])])
+    design = Design(samples, block, columns[:, kept], present[1:][tested])
     return design if design.residual_df else Untestable("no_residual")
 
 
@@ -109,8 +109,14 @@ def _indicators(labels: Int64s | Float64s) -> Float64s:
     return np.asarray(labels[:, None] == np.unique(labels), np.float64)
 
 
-def _adds(column: Float64s, others: Sequence[Float64s]) -> bool:
-    """Whether `column` is more than a combination of `others`."""
-    basis = np.column_stack(others)
-    residual = column - basis @ np.linalg.lstsq(basis, column, rcond=1e-9)[0]
-    return bool(np.abs(residual).max() > 1e-4)
+def _independent(columns: Float64s, order: Sequence[int]) -> list[int]:
+    """In `order`, the columns that are more than a combination of earlier ones (Gram-Schmidt)."""
+    basis = np.empty((len(order), len(columns)))
+    kept: list[int] = []
+    for position in order:
+        earlier = basis[: len(kept)]
+        residual = columns[:, position] - earlier @ columns[:, position] @ earlier
+        if (length := np.linalg.norm(residual)) > 1e-4:
+            basis[len(kept)] = residual / length
+            kept.append(position)
+    return kept

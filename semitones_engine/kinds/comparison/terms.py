@@ -7,9 +7,10 @@ import numpy as np
 from semitones_engine.kinds.comparison.design import Design, Term, design_of
 from semitones_engine.kinds.comparison.labels import Labels, listed
 from semitones_engine.spec.arrays import Int64s
-from semitones_engine.spec.errors import OptionError
+from semitones_engine.spec.errors import LimitError, OptionError
 from semitones_engine.spec.summary import Notice
 
+MAX_GROUPS = 200
 _ALONE = 0.1
 """The share of samples that may have a whole number to themselves, if it is to name a group."""
 
@@ -48,6 +49,7 @@ def terms_of(
             detail = f"The numbers in {term.name!r} were taken as {reading}."
             warnings.append(Notice(code="numeric_term", detail=detail))
 
+    _require_few_columns(terms)
     design = design_of(level, terms, everyone)
     if not isinstance(design, Design):
         raise _refusal(design.reason, terms, level, condition)
@@ -82,6 +84,17 @@ def _term(labels: Labels, codes: Int64s, level: Int64s) -> Term:
     if numbered and _separable(level, [groups]):
         return groups
     return replace(groups, grouping=False)
+
+
+def _require_few_columns(terms: list[Term]) -> None:
+    """The term with the most groups costs little; the others' cost grows with their square."""
+    groups = sorted(len(np.unique(term.values)) for term in terms if term.grouping)
+    if sum(groups[:-1]) > MAX_GROUPS:
+        raise LimitError(
+            "too_many_terms",
+            f"Beside its largest, the columns in `adjust_for` have {sum(groups[:-1]):,} groups; "
+            f"the limit is {MAX_GROUPS}. Adjust for less.",
+        )
 
 
 def _separable(level: Int64s, terms: list[Term]) -> bool:

@@ -213,6 +213,16 @@ def test_what_cannot_be_compared_is_refused_with_the_reason(awkward, fields, cod
     assert words in caught.value.detail
 
 
+def test_a_model_too_large_to_fit_is_refused(study):
+    sample = np.arange(study.n_obs) % 900
+    names = {"sample": sample, "donor": sample // 2, "litter": sample // 4, "treated": sample % 2}
+    data = from_anndata(with_columns(study, **{k: v.astype(str) for k, v in names.items()}))
+    fields = {"condition": "treated", "sample": "sample"}
+    checked(data, adjust_for=["donor"], **fields)
+    with pytest.raises(SemitonesError, match="225 groups"):
+        checked(data, adjust_for=["donor", "litter"], **fields)
+
+
 @pytest.mark.parametrize("baseline", ["auto", False, "FALSE"])
 def test_a_boolean_is_a_condition(awkward, baseline):
     assert checked(awkward, condition="treated", baseline=baseline).own.sample == "sample"
