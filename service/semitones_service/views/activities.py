@@ -3,8 +3,7 @@
 A set's is made when it is asked for: 20,000 sets in a million cells are too many to keep.
 """
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -49,24 +48,27 @@ def set_activity(
     rows = np.flatnonzero(pc.is_in(matrix.features["feature"], value_set=used))
     if not len(rows):
         return np.zeros(len(cells), np.float32), "value"
-    scaled = partial(on_scale, summary=dataset.summary, matrix=options)
     combined, step = np.empty(len(cells), np.float32), _VALUES_AT_ONCE // len(rows)
     for first in range(0, len(cells), step):
         block = slice(first, first + step)
-        values, unit = scaled(_dense(matrix.entries, rows, cells[block]), depth[block])
-        combined[block] = _WAYS[way](values, axis=0)
+        dense = np.zeros((len(rows), len(cells[block])), np.float32)
+        for member, (places, stored) in enumerate(_stored(matrix.entries, rows, cells[block])):
+            dense[member, places], unit = on_scale(
+                stored, depth[block][places], dataset.summary, options
+            )
+        combined[block] = _WAYS[way](dense, axis=0)
     return combined, DETECTED if way == "any" else f"{way} of {unit}"
 
 
-def _dense(entries: SparseMatrix, rows: Int64s, cells: Int64s) -> Float32s:
-    """Those features x those ascending cells."""
-    dense = np.zeros((len(rows), len(cells)), np.float32)
+def _stored(
+    entries: SparseMatrix, rows: Int64s, cells: Int64s
+) -> Iterator[tuple[Int64s, Float32s]]:
+    """Each feature's stored values in the ascending `cells`, after their positions there."""
     span = np.array([cells[0], cells[-1] + 1], entries.indices.dtype)
-    column = np.full(span[1] - span[0], -1)
-    column[cells - span[0]] = np.arange(len(cells))
-    for row, feature in zip(dense, rows, strict=True):
-        begin, end = entries.indptr[feature : feature + 2]
+    position = np.full(span[1] - span[0], -1)
+    position[cells - span[0]] = np.arange(len(cells))
+    for row in rows:
+        begin, end = entries.indptr[row : row + 2]
         own = slice(*begin + np.searchsorted(entries.indices[begin:end], span))
-        places = column[entries.indices[own] - span[0]]
-        row[places[places >= 0]] = entries.values[own][places >= 0]
-    return dense
+        places = position[entries.indices[own] - span[0]]
+        yield places[places >= 0], entries.values[own][places >= 0]
