@@ -11,6 +11,8 @@ from semitones_engine.stages.scoring import log2_fold_change
 CANDIDATES = 100
 """How many of a reference's best features may name it."""
 _WORDS = 2
+_POPULATIONS_LEAD = 1.25
+"""A population keeps a marker that a patch of it, or a lineage, fits only a little better."""
 _LONG_WORD = 18
 """From this length, as of a peak's name, one word is enough."""
 _FULL_CHANGE = 2
@@ -29,6 +31,7 @@ def telling_names(pipeline: Pipeline, same_as: Int64s, best: Int32s, is_marker: 
     """
     distinct = np.flatnonzero(same_as == NONE)
     fits = np.array([_fits(pipeline, r, best[r]) for r in distinct])
+    fits[np.isin(distinct, pipeline.populations.common)] *= _POPULATIONS_LEAD
     rows, places = np.nonzero(is_marker[distinct])
     order = np.argsort(-fits[rows, places], kind="stable")
     owners, features = distinct[rows[order]], best[distinct[rows[order]], places[order]]

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-import openpyxl
 import pyarrow as pa
 
 from semitones_engine.readers.budget import Budget
@@ -27,6 +26,8 @@ def read_sheets(
     file: InputFile, wanted: str | None, decimal: str, budget: Budget
 ) -> Iterator[tuple[str, Grid]]:
     """Each visible sheet that is not empty, or the one called `wanted`."""
+    import openpyxl  # slow to import, and seldom needed
+
     if not file.head.startswith(b"PK"):
         raise DataError(
             "unsupported_format",

@@ -1,7 +1,7 @@
 """Rows that are no cells of their own: empty droplets, and copies."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from semitones_engine.readers.inspection.survey import Survey
 from semitones_engine.spec.arrays import Bools, Float64s
@@ -24,7 +24,7 @@ def least_total_of_a_cell(totals: Float64s) -> int | None:
     large = totals[np.searchsorted(sums, 0.75 * sums[-1])]
     if large < 5 * MIN_CONTRAST:
         return None
-    density = gaussian_filter1d(np.bincount(_bin(totals)).astype(float), 1.5)
+    density = scipy.ndimage.gaussian_filter1d(np.bincount(_bin(totals)).astype(float), 1.5)
     falls = density[:-1] > density[1:]
     peaks = np.flatnonzero(falls & np.append(True, ~falls[:-1]))
     peaks = peaks[peaks <= _bin(min(MAX_BACKGROUND_PEAK, large / 10))]

@@ -8,7 +8,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize.elementwise import find_root
 
 from semitones_engine.spec.arrays import Float64s
 
@@ -92,6 +91,8 @@ def is_normalised_between_logarithms(smallest: Float64s) -> bool:
 
 def _fit_log_bases(smallest: Float64s) -> Float64s:
     """For each cell, ln b such that its second value is twice its first once b is undone."""
+    from scipy.optimize.elementwise import find_root  # slow to import, and seldom needed
+
     # With u = b ** first, the condition is u ** ratio - 1 = 2 (u - 1).
     first, second = smallest[:2]
     ratio = (second / first).clip(1.05, 1.999)

@@ -42,6 +42,9 @@ def find_parents(sample: Sample, same_as: Int64s) -> Int64s:
     """
     distinct = same_as == NONE
     lies_in = _lies_in(sample, **_PARENT) & (distinct | ~distinct[:, None])
+    # A type that makes up most of its lineage still belongs under it.
+    orphans = distinct & ~lies_in.any(axis=1)
+    lies_in[orphans] = _lies_in(sample, **_LINEAGE)[orphans] & distinct
     smallest = np.where(lies_in, sample.sizes, np.inf).argmin(axis=1)
     return np.where(lies_in.any(axis=1), smallest, NONE)
 

@@ -1,7 +1,7 @@
 """Selection from coordinates alone. Each takes cells x dimensions and gives cells, in order."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from semitones_engine.spec.arrays import Floats, Int64s
 from semitones_engine.stages.embedding.distances import distances_to
@@ -51,7 +51,8 @@ def grid(points: Floats, squares: list[int], *, min_distance: float) -> Int64s:
     low, high = points.min(axis=0), points.max(axis=0)
     reach = min_distance * np.linalg.norm((high - low) / squares)
     xs, ys = (np.linspace(low[axis], high[axis], squares[axis] + 1) for axis in range(2))
-    gaps, cells = KDTree(points, balanced_tree=False).query([(x, y) for y in ys for x in xs])
+    tree = scipy.spatial.KDTree(points, balanced_tree=False)
+    gaps, cells = tree.query([(x, y) for y in ys for x in xs])
     chosen: list[int] = []
     for cell in cells[gaps < reach]:
         if (distances_to(points[chosen], points[cell], "euclidean") >= reach).all():

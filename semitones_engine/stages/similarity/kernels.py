@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from semitones_engine.runtime.parallel import run_blocks
 from semitones_engine.spec.arrays import Float32s, Float64s, Int64s
@@ -53,7 +53,9 @@ def _of_distance(
     result = np.empty((len(points), len(cells)), np.float32)
 
     def fill(first: int, last: int) -> None:
-        result[first:last] = formula(cdist(points[first:last], references, metric))
+        result[first:last] = formula(
+            scipy.spatial.distance.cdist(points[first:last], references, metric)
+        )
 
     run_blocks(fill, len(points), block=2048)
     return result

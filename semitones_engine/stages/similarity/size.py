@@ -1,7 +1,7 @@
 """The size of a neighbourhood in cells, and the kernel width that gives a size."""
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from semitones_engine.runtime.parallel import run_blocks
 from semitones_engine.spec.arrays import Float64s, Floats
@@ -44,4 +44,4 @@ def gamma_for(space: Space, metric: str, size: int) -> float:
     widest, narrowest = 0.0, 30.0
     if surplus(widest) <= 0 or surplus(narrowest) >= 0:
         return float(np.exp(widest if surplus(widest) <= 0 else narrowest) / unit)
-    return float(np.exp(brentq(surplus, widest, narrowest)) / unit)
+    return float(np.exp(scipy.optimize.brentq(surplus, widest, narrowest)) / unit)

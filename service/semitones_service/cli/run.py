@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from semitones_engine.spec.paths import common_name
+from semitones_service.cli.start_up import quick_imports
 
 if TYPE_CHECKING:
     from semitones_service.client.finished import Finished, Order
@@ -115,7 +116,8 @@ def run(
 @contextmanager
 def _run(order: "Order", url: str | None, key: str | None) -> "Iterator[Finished]":
     if not url:
-        from semitones_service.client.local import LocalJob
+        with quick_imports():
+            from semitones_service.client.local import LocalJob
 
         yield LocalJob(order)
         return

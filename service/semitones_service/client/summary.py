@@ -9,6 +9,7 @@ from semitones_service.views.reference_tree import Node, reference_tree
 
 _MARKERS = 5
 _CHANGES = 4
+_WIDTH = 70
 _LISTED = {"labels": ("label", "n_cells"), "modules": ("module", "n_features", "name")}
 """Tables that are printed as they are, and their columns."""
 
@@ -77,7 +78,12 @@ def _best(rows: list[Document]) -> dict[str, str]:
     names = defaultdict(list)
     for row in rows:
         names[row["reference"]].append(row["feature_name"])
-    return {reference: " ".join(own) for reference, own in names.items()}
+    return {reference: _line_of(own) for reference, own in names.items()}
+
+
+def _line_of(names: list[str]) -> str:
+    """Peaks have long names, so fewer of them fit."""
+    return " ".join(names[: max(_WIDTH // max(*map(len, names), 1), 1)])
 
 
 def _aligned(rows: Sequence[Sequence[Any]]) -> list[str]:

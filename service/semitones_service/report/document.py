@@ -121,7 +121,7 @@ def _flattened(options: Mapping[str, Any], section: str = "") -> list[tuple[str,
 
 def _as_text(value: object) -> object:
     """A user's text, cut to a bound, and without characters that would reorder what follows."""
-    if type(value) is not str:
+    if type(value) is not str or (value.isprintable() and len(value) <= _LONGEST_TEXT):
         return value
     text = "".join(letter if letter.isprintable() else " " for letter in value[:_LONGEST_TEXT])
     return text + "…" * (len(value) > _LONGEST_TEXT)

@@ -10,7 +10,8 @@ from semitones_service.views.places import JobMap
 
 MOST_GROUPS = 100
 _SIDE = 1000
-_MARGIN = 40
+_MARGIN = 45
+_TAG_SIZE = 28
 _MOST_CELLS = 60_000
 _FEWEST_OF_GROUP = 200
 """Thinning leaves a group so many cells, or all that it has."""
@@ -78,5 +79,7 @@ def _on_paper(positions: Float32s) -> Int64s:
 
 
 def _middle(points: Int64s) -> Int64s:
-    """The point nearest to the median, which itself may lie between two islands."""
-    return np.asarray(points[np.abs(points - np.median(points, axis=0)).sum(axis=1).argmin()])
+    """The point nearest to the median, which may lie between islands; or above a tiny group."""
+    distances = np.abs(points - np.median(points, axis=0)).sum(axis=1)
+    is_tiny = np.median(distances) < _TAG_SIZE
+    return np.asarray(points[distances.argmin()] - [0, _TAG_SIZE * is_tiny])

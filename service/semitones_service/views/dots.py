@@ -70,11 +70,13 @@ def measure_dots(findings: Findings, nodes: list[Node], top: int) -> Dots:
 
 
 def _chosen(findings: Findings, nodes: list[Node], top: int) -> list[str]:
-    """Of a reference's best markers, those that differ most in how many cells have them."""
+    """Of a reference's best markers: those in its name, then those most confined to its cells."""
     chosen: dict[str, None] = {}
     for node in nodes:
         rows = findings.top_markers(node.reference, max(top, _CANDIDATES))
+        words = node.name.split()
         rows.sort(key=lambda row: (row.get("fraction_out") or 0) - (row.get("fraction_in") or 0))
+        rows.sort(key=lambda row: row["feature_name"] not in words)
         chosen |= dict.fromkeys([r["feature"] for r in rows if r["feature"] not in chosen][:top])
     return list(chosen)
 
