@@ -12,4 +12,6 @@ def warm_up() -> None:
     find_markers(tiny, subset={"where": {"group": ["group_1"]}}, threads=1)
     score_sets(tiny, {"all": list(tiny.var_names[:3])}, combine="mean", threads=1)
     find_markers(tiny, embedding={"batch": "group"}, testing={"alpha": 1}, threads=1)
+    tiny.obs["donor"], tiny.obs["treated"] = [0, 1, 2, 3] * 15, [False, True] * 30
+    run_job("comparison", tiny, condition="treated", selection={"n_references": 3}, threads=1)
     run_job("layout", tiny, threads=1)

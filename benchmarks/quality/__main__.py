@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.printing import print_parts
 from benchmarks.public_data import LABELLED, load
 from benchmarks.quality import measures, simulations
+from benchmarks.quality.comparison import depletion, interferon, mock_splits, simulated_studies
 from benchmarks.quality.contrasts import false_contrasts, siblings
 from benchmarks.quality.marker_free import one_type, shuffled
 from benchmarks.quality.modules import false_modules, planted_modules
@@ -106,6 +107,10 @@ print_parts(
         power,
         recovery,
         auroc,
+        mock_splits,
+        simulated_studies,
+        interferon,
+        depletion,
         siblings,
         false_contrasts,
         planted_modules,

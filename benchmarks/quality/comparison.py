@@ -1,13 +1,11 @@
-"""python -m benchmarks.quality.comparison [PART ...]: the figures of docs/comparison.md."""
+"""The error rates and the power of comparisons."""
 
-import sys
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData, read_h5ad
 
-from benchmarks.printing import print_parts
 from benchmarks.public_data import FOLDER
 from benchmarks.quality.simulated_study import depleted, simulated_study
 from semitones_engine import Analysis, compare
@@ -55,7 +53,7 @@ def mock_splits():
         yield {"of ten splits": name} | pd.DataFrame(rows).agg(name).to_dict()
 
 
-def simulated(seeds=range(100, 105)):
+def simulated_studies(seeds=range(100, 103)):
     """Means over seeds. The second condition is sequenced half as deeply."""
     for paired in (False, True):
         for replicates in (3, 5, 10):
@@ -65,8 +63,12 @@ def simulated(seeds=range(100, 105)):
                     replicates, paired=paired, cells=200, n_features=1000, last_depth=0.5, seed=seed
                 )
                 analysis = compare(study, "condition", adjust_for=["donor"] * paired)
-                false = analysis.tables["abundance"]["significant"].to_numpy().sum()
-                rows.append(discoveries(analysis, study) | {"false abundances": false})
+                moved = analysis.tables["abundance"].to_pandas().query("significant")
+                rows.append(
+                    discoveries(analysis, study)
+                    | {"significant abundances": len(moved)}
+                    | {"of those, not a `shift_within`": moved["shift_within"].isna().sum()}
+                )
             means = pd.DataFrame(rows).mean().to_dict()
             yield {"paired": str(paired), "samples a side": replicates} | means
 
@@ -131,9 +133,3 @@ def _losses(studies: list[AnnData], sample: str) -> dict[str, object]:
         "other losses": int((~losses["own"]).sum()),
         "gains": len(found) - len(losses),
     }
-
-
-PARTS = [mock_splits, simulated, interferon, depletion]
-
-if __name__ == "__main__":
-    print_parts(PARTS, sys.argv[1:])

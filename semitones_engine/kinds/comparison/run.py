@@ -1,32 +1,21 @@
 """A marker analysis, and then the comparison within each of its neighbourhoods."""
 
-from collections import Counter
-
 import numpy as np
 import pyarrow as pa
 
 from semitones_engine.kinds.analysis import run as analysis
 from semitones_engine.kinds.analysis.spec import StageOptions
-from semitones_engine.kinds.comparison import tables
+from semitones_engine.kinds.comparison import notices, tables
 from semitones_engine.kinds.comparison.abundance import abundance_of, votes_of
 from semitones_engine.kinds.comparison.changes import Changes, changes_in
 from semitones_engine.kinds.comparison.design import Design, Untestable, design_of
 from semitones_engine.kinds.comparison.options import ComparisonOptions
 from semitones_engine.kinds.comparison.pseudobulk import Pseudobulk, Sums
-from semitones_engine.kinds.comparison.study import Study, study_of
+from semitones_engine.kinds.comparison.study import study_of
 from semitones_engine.kinds.result import Output
 from semitones_engine.runtime.parallel import run_blocks
 from semitones_engine.runtime.progress import stage
-from semitones_engine.spec.resolved import COMPUTED
-from semitones_engine.spec.summary import Notice
 from semitones_engine.stages.pipeline import Pipeline
-
-_REASONS = {
-    "too_few_samples": "too few samples of a condition have `min_sample_cells` there",
-    "confounded": "in the samples there, the condition is confounded with `adjust_for`",
-    "no_residual": "the samples there are too few for all of `adjust_for`",
-    "too_few_counts": "too few features have enough counts",
-}
 
 
 def run(pipeline: Pipeline, own: ComparisonOptions) -> Output:
@@ -58,19 +47,21 @@ def run(pipeline: Pipeline, own: ComparisonOptions) -> Output:
             used[position, testable[position].samples] = True
         reasons = [None if i in changes else _reason(one) for i, one in enumerate(designs)]
         references = markers.tables["references"]
-        names = references["reference"].combine_chunks()
+        names, parents = (references[name].combine_chunks() for name in ("reference", "parent"))
         features = prepared.features.take(pipeline.columns.index)
         own_tables = {
             "references": references.append_column("tested", pa.array(used.any(axis=1)))
             .append_column("reason", pa.array(reasons, pa.string())),
             "changes": tables.changes_table(changes, study, names, features, testing),
-            "abundance": tables.abundance_table(abundance, study, names, testing),
+            "abundance": tables.abundance_table(abundance, study, names, parents, testing),
             "samples": tables.samples_table(bulk.cells, used, totals, study, names),
         }  # fmt: skip
+    warnings = notices.choices(study, own.sample, pipeline.options) + notices.untested(reasons)
+    warnings += notices.shifts(own_tables["abundance"])
     return Output(
         markers.tables | own_tables,
         markers.resolved,
-        markers.warnings + study.warnings + _choices(pipeline, own, study) + _untested(reasons),
+        markers.warnings + study.warnings + warnings,
         markers.similarities,
         own=own.model_copy(update={"baseline": study.levels[0]}),
     )
@@ -97,31 +88,5 @@ def _changes(
     return found
 
 
-def _choices(pipeline: Pipeline, own: ComparisonOptions, study: Study) -> list[Notice]:
-    sizes = zip(np.bincount(study.level), study.levels, strict=True)
-    baseline, *others = (f"{n} of {name!r}" for n, name in sizes)
-    detail = f"Compared the samples in {own.sample!r}: {', '.join(others)} against {baseline}."
-    notices = [Notice(code="replicates", detail=detail)]
-    embedding = pipeline.options.embedding
-    if embedding.source == COMPUTED and not (embedding.batch or embedding.split_by):
-        detail = (
-            "The samples were not integrated, so cells whose features changed may show as one "
-            "neighbourhood's loss and another's gain. Set `embedding.batch` to `auto`."
-        )
-        notices.append(Notice(code="not_integrated", detail=detail))
-    return notices
-
-
 def _reason(design: Design | Untestable) -> str:
     return design.reason if isinstance(design, Untestable) else "too_few_counts"
-
-
-def _untested(reasons: list[str | None]) -> list[Notice]:
-    return [
-        Notice(
-            code="references_not_tested",
-            detail=f"Features were not tested at {n} of {len(reasons)} references: "
-            f"{_REASONS[reason]}. Their abundance was.",
-        )
-        for reason, n in Counter(filter(None, reasons)).items()
-    ]

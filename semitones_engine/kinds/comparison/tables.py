@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import special
 
 from semitones_engine.kinds.comparison.abundance import Abundance
 from semitones_engine.kinds.comparison.changes import Changes
+from semitones_engine.kinds.comparison.shifts import shifted_within
 from semitones_engine.kinds.comparison.study import Study
 from semitones_engine.spec.arrays import Bools, Float64s, Int64s
 from semitones_engine.spec.options import TestingOptions
 from semitones_engine.stages.significance.correction import q_values, significant
-from semitones_engine.tables.encoding import named
+from semitones_engine.tables.encoding import named, named_or_null
 
 
 def changes_table(
@@ -50,8 +52,9 @@ def changes_table(
 
 
 def abundance_table(
-    found: Abundance, study: Study, references: pa.Array, options: TestingOptions
+    found: Abundance, study: Study, references: pa.Array, parents: pa.Array, options: TestingOptions
 ) -> pa.Table:
+    """`parents` names each reference's parent, or is null."""
     change, p = found.effects.log2_fold_change.T.ravel(), found.effects.p_value
     q = np.array([q_values(row, options.correction) for row in p])
     levels = study.model.design.levels
@@ -61,7 +64,11 @@ def abundance_table(
         "log2_fold_change": change.astype(np.float32),
         "log2_share_change": found.log2_share_change.T.ravel().astype(np.float32),
     }
-    return pa.table(columns | _evidence(change, p.T.ravel(), q.T.ravel(), options))
+    columns |= _evidence(change, p.T.ravel(), q.T.ravel(), options)
+    parent = np.asarray(pc.index_in(parents, value_set=references).fill_null(-1), np.int64)
+    direction = (np.sign(change) * columns["significant"]).astype(np.int64).reshape(-1, len(levels))
+    within = np.column_stack([shifted_within(one, parent) for one in direction.T]).ravel()
+    return pa.table(columns | {"shift_within": named_or_null(within, references)})
 
 
 def samples_table(

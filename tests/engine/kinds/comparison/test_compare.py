@@ -94,6 +94,7 @@ def test_a_depleted_type_is_a_loss_and_no_other_gains(lost):
     assert rows.significant[inside].mean() > 0.7
     assert rows.log2_fold_change[inside].median() == pytest.approx(np.log2(0.3), abs=0.5)
     assert not rows.significant[~inside].any()
+    assert rows.shift_within.isna().all()
 
 
 def test_a_population_of_one_condition_has_a_change_of_abundance_and_none_of_features(study):

@@ -11,6 +11,7 @@ from semitones_engine.kinds.comparison.abundance import abundance_of, votes_of
 from semitones_engine.kinds.comparison.changes import changes_in, size_factors
 from semitones_engine.kinds.comparison.design import Term, Untestable, design_of
 from semitones_engine.kinds.comparison.pseudobulk import Pseudobulk, Sums
+from semitones_engine.kinds.comparison.shifts import shifted_within
 from semitones_engine.stages.matrix.sparse_products import weighted_sums
 from semitones_engine.storage.dataset import SparseMatrix
 
@@ -153,6 +154,12 @@ def test_the_loss_of_the_commonest_population_is_no_gain_of_the_others():
     np.testing.assert_allclose(change, np.log2(0.3) * (population == 0), atol=0.4)
     assert p[population == 0].max() < 0.01 < p[population > 0].min()
     assert found.log2_share_change[0, population > 0].min() > 0.4
+
+
+def test_a_gain_beside_a_loss_in_one_population_is_a_shift_and_a_lone_loss_is_not():
+    parent = np.array([-1, 0, 0, 2, -1, 4, 4])
+    direction = np.array([0, 1, -1, -1, 0, -1, 0])
+    assert shifted_within(direction, parent).tolist() == [-1, 0, 0, 0, -1, -1, -1]
 
 
 def test_a_sample_that_lost_its_partner_is_not_used():
