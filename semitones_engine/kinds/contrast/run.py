@@ -34,6 +34,11 @@ _NOT_CROSS_FITTED = Notice(
     detail="The p-values were not cross-fitted. They are too small if the sides were found from "
     "these same values, as clusters and regions of a UMAP are.",
 )
+_NO_MARKERS = Notice(
+    code="no_markers",
+    detail="No feature tells the sides apart once it is held out of them. If the sides owe nothing "
+    "to these values, as with a sorting gate, set `testing.cross_fit` to false for more power.",
+)
 
 
 def run(pipeline: Pipeline, own: ContrastOptions) -> Output:
@@ -76,7 +81,8 @@ def _between(pipeline: Pipeline, given: list[Side]) -> Output:
         tables = side_tables(pipeline.prepared, sides) | pair_tables(found, name, against)
         unselected = all(reference is None for reference in sides.references)
         resolved = AnalysisTables(pipeline, "embedding" if unselected else "scoring").resolved()
-        return Output(tables, resolved, _warnings(pipeline, sides), sides.members[:, :1])
+        warnings = _warnings(pipeline, sides, n_markers=len(tables["markers"]))
+        return Output(tables, resolved, warnings, sides.members[:, :1])
 
 
 def _contrasts(
@@ -95,11 +101,13 @@ def _contrasts(
         yield split_tables(pipeline, prepared, split, tails, own_names)
 
 
-def _warnings(pipeline: Pipeline, sides: Sides) -> list[Notice]:
+def _warnings(pipeline: Pipeline, sides: Sides, *, n_markers: int) -> list[Notice]:
     warnings, split = list(sides.warnings), between(sides.inner, sides.members)
     design = design_of(narrowed(pipeline, split, np.empty(0, np.int64)), pipeline.options.testing)
     if design.residuals(split.shares).var() < _LITTLE_LEFT * split.shares.var():
         warnings.append(_CONFOUNDED)
     if None not in sides.references:
         return warnings + testing_warnings(pipeline)
-    return warnings + ([] if pipeline.options.testing.cross_fit else [_NOT_CROSS_FITTED])
+    if not pipeline.options.testing.cross_fit:
+        return [*warnings, _NOT_CROSS_FITTED]
+    return warnings if n_markers or _CONFOUNDED in warnings else [*warnings, _NO_MARKERS]
