@@ -5,11 +5,21 @@ import sys
 from benchmarks.printing import print_parts
 from benchmarks.speed.comparison import against_pydeseq2
 from benchmarks.speed.modules import against_hotspot
+from benchmarks.speed.page import page
 from benchmarks.speed.scale import large_inputs, latency
 from benchmarks.speed.side_by_side import against_peers, against_scipy
 from benchmarks.speed.sweep import sweep
 
 print_parts(
-    [against_peers, against_scipy, against_pydeseq2, against_hotspot, latency, sweep, large_inputs],
+    [
+        against_peers,
+        against_scipy,
+        against_pydeseq2,
+        against_hotspot,
+        latency,
+        sweep,
+        large_inputs,
+        page,
+    ],
     sys.argv[1:],
 )

@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import anndata
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.image import imread
 
@@ -58,6 +59,43 @@ def test_a_features_counts_are_normalised_and_missing_for_cells_left_out(api, jo
     np.testing.assert_allclose(values, expected, rtol=1e-5)
 
 
+def test_each_type_of_feature_is_normalised_within_itself(api, cells, tmp_path):
+    mixed = cells.copy()
+    kinds = ["Antibody Capture"] * 10 + ["Gene Expression"] * 170 + ["Peaks"] * 10
+    mixed.var["feature_types"] = kinds = np.array([*kinds, *["Antibody Capture"] * 10])
+    mixed.write_h5ad(tmp_path / "mixed.h5ad")
+    job = api.run(dataset=api.ready(tmp_path / "mixed.h5ad")["id"], kind="scoring")
+    path, counts = f"jobs/{job['id']}/values", mixed.to_df()
+    for name in mixed.var_names[[3, 20, 195]]:
+        totals = counts.loc[:, kinds == mixed.var["feature_types"][name]].sum(axis=1)
+        expected = np.log1p(counts[name] / totals * 10_000)
+        np.testing.assert_allclose(floats(api, path, feature=name), expected, rtol=1e-5)
+    peak = mixed.var_names[185]
+    assert np.array_equal(floats(api, path, feature=peak), counts[peak] > 0)
+
+
+def test_a_plan_gives_the_settings_and_starts_nothing(api, job):
+    before = expect(api.get("/v1/jobs", params={"dataset": job["dataset"]}))["total"]
+    request = {"kind": "testing", "from": job["id"], "testing": {"alpha": 0.01}}
+    planned = expect(api.post("/v1/jobs/plan", json=request))
+    assert planned["testing"] == job["resolved"]["testing"] | {"alpha": 0.01}
+    assert planned["subset"] == job["resolved"]["subset"]
+    assert expect(api.get("/v1/jobs", params={"dataset": job["dataset"]}))["total"] == before
+    wrong = request | {"embedding": {"source": "no"}}
+    problem(api.post("/v1/jobs/plan", json=wrong), 422, "unknown_embedding")
+
+
+def test_a_neighbourhoods_make_up_is_its_share_of_membership(api, job, cells):
+    path = f"jobs/{job['id']}"
+    weights = pd.Series(floats(api, f"{path}/similarities", reference=1), cells.obs_names)
+    expected = weights.groupby(cells.obs["cluster"].astype(object).fillna("no value")).sum()
+    parts = expect(api.get(f"/v1/{path}/composition?reference=1&column=cluster"))
+    found = {part["value"]: part["share"] for part in parts}
+    assert found == pytest.approx((expected / weights.sum()).to_dict(), rel=1e-4)
+    ranges = expect(api.get(f"/v1/{path}/composition?reference=1&column=age"))
+    assert [part["share_of_all"] for part in ranges] == pytest.approx([0.25] * 4, abs=0.02)
+
+
 def test_similarities_are_the_kernels_to_within_half_a_step(api, job, cells):
     rbf = api.run(
         {"from": job["id"]},
@@ -106,6 +144,10 @@ def test_plots_are_pictures_in_which_names_stay_text(api, job, cells, plot):
         ("jobs/{id}/values?feature=no", 422, "unknown_feature"),
         ("jobs/{id}/similarities?reference=no", 422, "unknown_reference"),
         ("jobs/{id}/plots/markers?reference=no", 422, "unknown_reference"),
+        ("jobs/{id}/colours?column=no", 422, "unknown_column"),
+        ("jobs/{id}/colours?column=age&reference=1", 422, "invalid_request"),
+        ("jobs/{id}/colours?change=abundance", 404, "table_not_found"),
+        ("jobs/{id}/plots/references?window=1&window=0&window=0&window=1", 422, "invalid_request"),
         ("jobs/{id}/plots/tree", 404, "table_not_found"),
     ],
 )

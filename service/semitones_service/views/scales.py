@@ -23,7 +23,7 @@ def on_scale(
 
     `matrix` is that section of a job's `resolved`.
     """
-    stored = find(matrix["source"], summary.matrices, "matrix").values
+    stored = find(matrix["source"], summary.matrices, "matrix").values_of(matrix["feature_type"])
     if matrix["transform"] == "binarize" or stored == "binary":
         return np.sign(np.abs(values)), DETECTED
     if stored == "counts":

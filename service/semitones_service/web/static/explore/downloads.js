@@ -75,7 +75,7 @@ function ofAnalysis({ job, tables, study }) {
     ...order.map(ofTable),
     hasBackground && { name: "background", about: "Every peak that was scored, as GREAT needs", formats: ["bed"], path: api.tablePath(job, "features") },
     { name: "results", about: "All tables, to join onto your AnnData", formats: ["h5ad"], path: `${path}/results/h5ad`, isFixed: true },
-    ...(study.hasDots ? [dotsOffer(job), plotOffer(job, "markers", "heat map", "Top markers by reference")] : []),
+    ...(study.hasDots ? [dotsOffer(job), plotOffer(job, "populations", "tree", "The distinct populations"), plotOffer(job, "markers", "heat map", "Top markers by reference")] : []),
   ];
 }
 
