@@ -18,6 +18,7 @@ x-semitones: &semitones
     PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
   volumes:
     - data:/data
+    # - /core/delivery:/core/delivery:ro  # a folder in SEMITONES_IMPORT_DIRS
   depends_on:
     postgres:
       condition: service_healthy

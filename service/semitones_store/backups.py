@@ -35,6 +35,12 @@ _ROWS_AT_ONCE = 50
 
 
 def back_up(store: Store, folder: Path) -> None:
+    store.require_used()
+    if store.database.state() == "older":  # migrating it would take away the way back
+        raise SetupError(
+            "older_database",
+            "The database is an earlier release's. Back it up with that release or your own tools.",
+        )
     if folder.exists() and any(folder.iterdir()):
         raise SetupError("not_empty", f"{folder} is not empty. Give each backup a new folder.")
     copy = Files(folder)

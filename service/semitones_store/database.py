@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from sqlalchemy import URL, create_engine, event, func, make_url, select, text
 from sqlalchemy import exc as sql
@@ -17,17 +17,17 @@ from sqlalchemy.orm import Session
 from semitones_store.errors import SetupError
 from semitones_store.settings import Settings
 
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+State = Literal["unused", "older", "current"]
+
 MIGRATIONS = Path(__file__).with_name("migrations")
 SQLITE_FILE = "semitones.db"
 OUTAGES = (sql.OperationalError, sql.InterfaceError, sql.TimeoutError)
 """What a session raises while the database cannot be reached."""
 FAULTS = (sql.SQLAlchemyError,)
 """All that a session can raise."""
-
-_GRANT = "Let its user make and change tables: GRANT ALL ON SCHEMA public TO NAME."
-_REMEDIES = {"42501": _GRANT, "3F000": _GRANT}
-"""By SQLSTATE: insufficient privilege, and no schema to create in."""
-_GENERAL_REMEDY = "Check SEMITONES_DATABASE_URL and SEMITONES_DATA_DIR."
 
 
 class Database:
@@ -89,21 +89,16 @@ class Database:
     def migrate(self) -> None:
         """Bring the tables up to date. Processes that start together take turns."""
         from alembic import command
-        from alembic.config import Config
-        from alembic.migration import MigrationContext
-        from alembic.script import ScriptDirectory
 
-        config = Config()
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+        config = _migrations()
         with self.write(lock="(migration)", slow=True) as session:
-            connection = config.attributes["connection"] = session.connection()
-            if set(MigrationContext.configure(connection).get_current_heads()) - known:
-                raise SetupError(
-                    "newer_database",
-                    "The database was written by a newer release of SEMITONES. Upgrade this one.",
-                )
+            _state_of(session)
+            config.attributes["connection"] = session.connection()
             command.upgrade(config, "head")
+
+    def state(self) -> State:
+        with self.read() as session:
+            return _state_of(session)
 
     def ping(self) -> None:
         with self.read() as session:
@@ -114,19 +109,28 @@ class Database:
         self.engine.dispose()
 
 
-@contextmanager
-def explaining_faults() -> Iterator[None]:
-    """For a command, where a fault of the database or the data folder is the operator's to mend."""
-    try:
-        yield
-    except OSError as error:
-        raise SetupError("no_data_folder", f"Cannot use the data folder: {error}") from error
-    except FAULTS as error:
-        cause = getattr(error, "orig", None) or error
-        remedy = _REMEDIES.get(getattr(cause, "sqlstate", None) or "", _GENERAL_REMEDY)
-        first_line = str(cause).partition("\n")[0].rstrip(".")
-        detail = f"Cannot use the database: {first_line}. {remedy}"
-        raise SetupError("no_database", detail) from error
+def _migrations() -> "Config":
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    return config
+
+
+def _state_of(session: Session) -> State:
+    from alembic.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+
+    known = [each.revision for each in ScriptDirectory.from_config(_migrations()).walk_revisions()]
+    revision = MigrationContext.configure(session.connection()).get_current_revision()
+    if revision is None:
+        return "unused"
+    if revision not in known:
+        raise SetupError(
+            "newer_database",
+            "The database was written by a newer release of SEMITONES. Upgrade this one.",
+        )
+    return "current" if revision == known[0] else "older"
 
 
 def _parse(address: str) -> URL:

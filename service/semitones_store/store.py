@@ -4,7 +4,9 @@ from datetime import datetime
 
 from semitones_engine.storage import open_dataset
 from semitones_engine.storage.dataset import Dataset
-from semitones_store.database import Database, explaining_faults
+from semitones_store.database import Database
+from semitones_store.errors import SetupError
+from semitones_store.faults import explaining_faults
 from semitones_store.files import Files
 from semitones_store.queue import Queue
 from semitones_store.records import DatasetRecord, JobRecord
@@ -28,6 +30,15 @@ class Store:
     def results(self, job: JobRecord) -> Results:
         """Of a job that succeeded, with the names that its owner gave to references."""
         return open_results(self.files.output(job)).with_names(job.reference_names)
+
+    def require_used(self) -> None:
+        """A mistyped address must not pass for a service with nothing in it."""
+        if self.database.state() == "unused":
+            raise SetupError(
+                "unused_database",
+                "No service has used this database. Check SEMITONES_DATABASE_URL and "
+                "SEMITONES_DATA_DIR.",
+            )
 
     def prepare(self) -> None:
         with explaining_faults():

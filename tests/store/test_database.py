@@ -9,6 +9,7 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, text
 
+from semitones_store import backups
 from semitones_store.database import FAULTS, MIGRATIONS, OUTAGES
 from semitones_store.errors import SetupError
 from semitones_store.records import DatasetRecord, JobRecord, Record
@@ -54,6 +55,8 @@ def test_errors_and_lists_of_revision_0001_are_migrated(store):
         job |= {"published_at": shared["created_at"], "request": {"seed": 1, "sets": "x" * 10**5}}
         connection.execute(old.tables["datasets"].insert(), shared | dataset)
         connection.execute(old.tables["jobs"].insert(), shared | job)
+    with pytest.raises(SetupError, match="earlier release"):
+        backups.back_up(store, store.files.root / "copy")
     store.database.migrate()
     with store.database.read() as session:
         dataset, job = session.get(DatasetRecord, "ds"), session.get(JobRecord, "job")
@@ -74,6 +77,7 @@ def test_a_statement_that_can_never_work_is_no_outage(store):
         ("api", "no rights", "GRANT"),
         ("check-worker", "no tables", "SEMITONES_DATABASE_URL"),
         ("check-worker", "no server", "SEMITONES_DATABASE_URL"),
+        ("check", "no tables", "No service has used"),
         ("check", "no address", "postgresql://"),
     ],
 )

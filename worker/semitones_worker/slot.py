@@ -10,6 +10,9 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
+import pyarrow as pa
+
+from semitones_engine.runtime.machine import usable_cores
 from semitones_store import scheduling
 from semitones_store.jobs import Attempt
 from semitones_store.queue import QUICK, SLOW, TASK, queue_of
@@ -53,6 +56,7 @@ class Slot:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, self._drain)
         threading.Thread(target=_exit_with_supervisor, daemon=True).start()
+        pa.set_cpu_count(self._store.settings.job_threads or usable_cores())
         celery = self._store.queue.celery
 
         @celery.task(name=TASK, shared=False)

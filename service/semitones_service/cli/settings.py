@@ -40,7 +40,7 @@ def load_settings(data_dir: Path | None) -> "Settings":
 @contextmanager
 def opened_store(data_dir: Path | None, *, prepare: bool = True) -> Iterator["Store"]:
     """Inside, a fault of the database or the data folder ends the command with its remedy."""
-    from semitones_store.database import explaining_faults
+    from semitones_store.faults import explaining_faults
     from semitones_store.store import Store
 
     store = Store(load_settings(data_dir))

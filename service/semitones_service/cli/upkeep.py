@@ -26,7 +26,9 @@ def check(
     """Compare the database with the data folder. Exits with status 1 if they differ."""
     from semitones_store import checking
 
-    with opened_store(data_dir) as store:
+    with opened_store(data_dir, prepare=False) as store:
+        store.require_used()
+        store.prepare()
         findings = checking.check(store)
         if repair and not findings.is_clean:
             _list(findings)
@@ -51,7 +53,7 @@ def backup(
     from semitones_store import backups, checking
     from semitones_store.store import Store
 
-    with opened_store(data_dir) as store:
+    with opened_store(data_dir, prepare=False) as store:
         backups.back_up(store, folder := folder.resolve())
         copy = Store(store.settings.model_copy(update={"data_dir": folder, "database_url": None}))
         findings = checking.check(copy)
