@@ -70,9 +70,18 @@ class Person:
 
     def choose(self, number):
         """Open the population with this number."""
+        expect(self.locator(".list li").first).to_be_visible()
         badge = self.locator(".number", has_text=re.compile(f"^{number}$"))
-        self.locator(".list li > button", has=badge).click()
+        entry = self.locator(".list li > button", has=badge)
+        if not entry.count():
+            self.get_by_label("repeat").check()
+        entry.click()
         expect(self.panel.locator("h2 .number")).to_have_text(str(number))
+
+    def first_population(self):
+        """The number of the first that has cells of its own."""
+        expect(self.legend).to_contain_text("Population")
+        return int(self.legend.locator(".group").first.inner_text().split()[0])
 
     def colour(self, label, title=None):
         self.locator("select[name=colour]").select_option(label=label)

@@ -34,6 +34,8 @@ def submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | No
         memory_bytes=estimate.memory_bytes,
         tracking=tracking,
     )
+    if body.from_ is not None:
+        job.reference_names = jobs.get(store, owner, body.from_).reference_names
     return jobs.submit(store, job)
 
 

@@ -18,7 +18,7 @@ from semitones_service.report.document import POLICY, Heading, write_report
 from semitones_service.views import coordinates
 from semitones_service.views.job_view import JobView
 from semitones_service.views.models import PlaceQuery
-from semitones_service.views.places import arrange
+from semitones_service.views.places import arrange, drawable_among
 from semitones_service.waiting import MAX_WAIT_SECONDS, Wait
 from semitones_store import jobs
 from semitones_store.errors import ConflictError, NotFoundError, UnavailableError
@@ -51,7 +51,7 @@ def _start_layout(view: JobView) -> str | None:
     store, record, resolved = view.store, view.record, view.resolved
     if view.job.kind == "layout":
         return view.job.id
-    if coordinates.drawable_embeddings(record, resolved):
+    if drawable_among(view.dataset.summary.embeddings, resolved):
         return None
     if made := coordinates.own_layout(store, record, resolved):
         return made
@@ -68,7 +68,9 @@ def _report(view: JobView, layout: str | None) -> Response:
     query, findings = PlaceQuery(layout=layout if status == "succeeded" else None), view.findings
     found = None
     with suppress(ConflictError):  # The rest of a report is of use without a map.
-        places = coordinates.find_places(view.store, view.record, query, resolved=view.resolved)
+        places = coordinates.find_places(
+            view.store, view.record, query, dataset=view.dataset, resolved=view.resolved
+        )
         found = arrange(places, findings.analysed, view.dataset.cells, view.resolved)
     heading = Heading(view.record.name or view.record.id, Job.of(view.job).model_dump(mode="json"))
     return HTMLResponse(write_report(findings, found, heading), headers=_HEADERS)

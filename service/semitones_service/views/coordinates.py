@@ -50,8 +50,8 @@ def find_places(
 def layout_request(resolved: Document) -> Document:
     """What lays out the same cells as a job, with the samples integrated as it has them."""
     request = {name: resolved[name] for name in ("dataset", "seed", "matrix", "subset")}
-    embedding = {"source": "computed", "batch": resolved["embedding"].get("batch")}
-    return {"kind": "layout", **request, "embedding": embedding}
+    samples = {name: resolved["embedding"].get(name) for name in ("batch", "split_by")}
+    return {"kind": "layout", **request, "embedding": {"source": "computed", **samples}}
 
 
 def own_layout(store: Store, record: DatasetRecord, resolved: Document) -> str | None:

@@ -39,7 +39,7 @@ class Results:
 
     def with_names(self, names: Mapping[str, str]) -> Self:
         """The same mappings, with these names in the `name` column of `references`."""
-        if not names:
+        if not names or "references" not in self.tables:
             return self
         named = copy(self)
         named.given_names = names

@@ -6,7 +6,7 @@ import { confirmRemoval } from "../ui/dialogs.js";
 import { button, el, fill } from "../ui/dom.js";
 import { field, form, select } from "../ui/forms.js";
 import { LABELS } from "../ui/labels.js";
-import { notes, problem } from "../ui/messages.js";
+import { newNotices, notes, problem } from "../ui/messages.js";
 import { showProgress, succeeded } from "../ui/progress.js";
 import { when } from "../ui/words.js";
 
@@ -53,6 +53,6 @@ export function listTables(jobs, { dataset, reload }) {
       }
       const ask = () => confirmRemoval("Remove", name, "Its columns leave the dataset. Finished analyses keep their results.", remove);
       const remover = button("Remove", ask, ".link", { ariaLabel: `Remove ${name}` });
-      return el("div.added", el("div.titled", el("span", "Added: ", el("b", name)), remover), notes(job.warnings));
+      return el("div.added", el("div.titled", el("span", "Added: ", el("b", name)), remover), notes(newNotices(job, dataset)));
     });
 }

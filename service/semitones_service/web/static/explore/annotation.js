@@ -5,7 +5,7 @@ import { dialog, formDialog, reporting } from "../ui/dialogs.js";
 import { button, el } from "../ui/dom.js";
 import { field } from "../ui/forms.js";
 import { LABELS } from "../ui/labels.js";
-import { notes } from "../ui/messages.js";
+import { newNotices, notes } from "../ui/messages.js";
 import { succeeded } from "../ui/progress.js";
 import { askToDelete } from "./naming.js";
 import { annotationPaints } from "./paints.js";
@@ -30,7 +30,7 @@ export function askForMarkers(context) {
   const earlier = annotationPaints(context).map(({ text: name }, i) => {
     const remove = () => askToDelete({ ...annotations[i], name }, () => context.renew().then(() => box.close()));
     const remover = button("Delete", remove, ".link", { ariaLabel: `Delete ${name}` });
-    return el("div.added", el("div.titled", el("b", name), remover), notes(ownNotes(annotations[i], job)));
+    return el("div.added", el("div.titled", el("b", name), remover), notes(newNotices(annotations[i], job)));
   });
   const box = formDialog("Annotate the cells", submit, field(LABELS.markers, text, HINT), el("button.primary", "Annotate"), earlier);
 }
@@ -39,11 +39,9 @@ async function showWhenDone({ job, map, signal, renew }, started) {
   const annotation = await succeeded(started, map.status, "Annotating the cells", signal);
   await renew();
   colourBy({ annotation: annotation.id });
-  const news = notes(ownNotes(annotation, job));
+  const news = notes(newNotices(annotation, job));
   if (news) dialog("Notes on the annotation", news, el("p.hint", "Annotate shows these notes again."));
 }
-
-const ownNotes = (annotation, job) => annotation.warnings.filter(({ detail }) => !job.warnings.some((old) => old.detail === detail));
 
 /** `gnly` becomes GNLY. A name that fits no feature, or several, is left to the job. */
 async function asTheDataHasThem(job, markers) {

@@ -22,7 +22,7 @@ export async function compositionOf(context) {
     el(
       "tr",
       el("th", { scope: "row" }, el("span.group", dot(colour), value)),
-      el("td.score.wide", el("i.bar", { style: { width: percent(share), background: `${colour}55` } }), percent(share)),
+      el("td.score", el("i.bar", { style: { width: percent(share), background: `${colour}55` } }), percent(share)),
       el("td", percent(ofAll)),
     );
   const head = el("tr", el("th", "Value"), el("th", "Here"), el("th", "All cells"));

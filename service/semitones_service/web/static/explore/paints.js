@@ -1,14 +1,14 @@
 // The ways to colour the map. Each has the `part` of the address that asks for it, a `text`, and
 // the `query` that names it to the API.
 
-import { when } from "../ui/words.js";
+import { nounOf, when } from "../ui/words.js";
 import { colourKey } from "./view.js";
 
 const MOST_GROUPS = 1000;
 
 export const paint = (name, text, query) => ({ part: { paint: name }, text, query });
 
-export const featurePaint = ({ view }, text = "The chosen feature") =>
+export const featurePaint = ({ job, view }, text = `Chosen ${nounOf(job)}`) =>
   view.feature != null && paint("feature", text, { feature: view.feature });
 
 export const neighbourhoodPaint = ({ reference }) =>

@@ -54,7 +54,7 @@ export function referenceTree(context, asideTitle = "cells", aside = ({ size }) 
   const item = (reference) => {
     const { name, number, title, isAdded, isDistinct } = reference;
     const colour = populationColours.get(name);
-    const parts = [el(isAdded ? "b.number.added" : "b.number", String(number)), colour && dot(colour), el("span", title), aside(reference)];
+    const parts = [el(isAdded ? "b.number.added" : "b.number", String(number)), populationColours.size > 0 && dot(colour), el("span", title), aside(reference)];
     const properties = { title, ariaPressed: reference === chosen, dataset: { key: name } };
     return el("li", button(parts, () => openReference(name), isDistinct ? "" : ".repeat", properties), branch(name));
   };

@@ -15,7 +15,7 @@ export function askToCompare({ dataset, job }) {
     return dialog(title, el("p", "The dataset has no column that could be the condition. Add a sample sheet on the dataset's screen."));
   }
   const condition = Object.assign(select("condition", [["", "Choose a column…"], ...names]), { required: true });
-  const baseline = choiceField("baseline");
+  const baseline = choiceField("baseline", [], "By itself, the one named like a control");
   condition.onchange = reporting(async () => {
     fill(baseline.control, options([["", "Automatic"]]));
     const levels = condition.value ? await valuesOf(dataset, condition.value) : [];

@@ -12,7 +12,7 @@ import { CHANGE_COLOURS } from "../rules.js";
 import { el } from "../ui/dom.js";
 import { field, select } from "../ui/forms.js";
 import { notes } from "../ui/messages.js";
-import { count, counted, nounOf, signed } from "../ui/words.js";
+import { capitalised, count, counted, nounOf, signed } from "../ui/words.js";
 import { MAKE_UP, directionTabs, featureHeading, featureTable, referenceHeading } from "./markers.js";
 import { volcano } from "./volcano.js";
 
@@ -31,17 +31,18 @@ export const comparison = {
   async list(context) {
     const { rows } = await abundanceOf(context);
     const byReference = new Map(rows.map((row) => [row.reference, row]));
-    return referenceTree(context, "log₂ abundance", ({ name }) => {
+    return referenceTree(context, "change in size, log₂", ({ name }) => {
       const { log2_fold_change: change, significant } = byReference.get(name) ?? {};
       return el(significant ? `small.${change < 0 ? "fall" : "rise"}` : "small", signed(change));
     });
   },
   paints(context) {
     const { feature, level } = context.view;
+    const noun = capitalised(nounOf(context.job));
     return [
-      feature != null && paint("change", `Change in the chosen ${nounOf(context.job)}`, { change: "feature", feature, level }),
-      paint("abundance", "Change in abundance", { change: "abundance", level }),
-      featurePaint(context, `Values of the chosen ${nounOf(context.job)}`),
+      feature != null && paint("change", `${noun}'s change`, { change: "feature", feature, level }),
+      paint("abundance", "Abundance", { change: "abundance", level }),
+      featurePaint(context, `${noun}'s values`),
       neighbourhoodPaint(context),
       populationPaint(context),
     ];
@@ -71,7 +72,7 @@ function overview(context, { level, phrase, rows, chooser }) {
   const listed = rows.filter((row) => shown.has(row.reference));
   const parts = [
     el("h2", phrase),
-    el("p.hint", `Replicates are the values of ${sample}${terms.length ? `, paired or adjusted by ${terms.join(" and ")}` : ""}.`),
+    el("p.hint", `Each ${sample} is a replicate${terms.length ? `, paired or adjusted by ${terms.join(" and ")}` : ""}.`),
     chooser,
     el("p", `Choose a population to see which ${nounOf(job)}s change in it, or search for one.`),
     el("h3", `${count(listed.filter((row) => row.significant).length)} of ${counted(listed.length, "population")} grow or shrink`),

@@ -28,3 +28,7 @@ export const problem = (detail, title) =>
 
 export const notes = (notices) =>
   notices.length > 0 && el("ul.notes", notices.map((notice) => el("li", forPeople(notice.detail))));
+
+/** The warnings of `resource` that `other` does not have too. */
+export const newNotices = (resource, other) =>
+  resource.warnings.filter(({ detail }) => !other.warnings.some((old) => old.detail === detail));
