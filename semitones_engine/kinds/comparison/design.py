@@ -86,12 +86,15 @@ def design_of(level: Int64s, terms: Sequence[Term], usable: Bools) -> Design | U
 
 
 def _replicated(samples: Int64s, level: Int64s, block: Float64s) -> Int64s:
-    """Without samples that are alone in their level or their block, as after losing a partner."""
+    """Without the samples of a level that has too few, and those that have lost their partners."""
+    # Two samples cannot speak for a condition that has five or more.
+    needed = np.where(np.bincount(level) >= 5, MIN_REPLICATES + 1, MIN_REPLICATES)
     while True:
-        kept = samples
-        for labels in (level, block):
-            _, group, sizes = np.unique(labels[kept], return_inverse=True, return_counts=True)
-            kept = kept[sizes[group] >= MIN_REPLICATES]
+        kept = samples[
+            (np.bincount(level[samples], minlength=len(needed)) >= needed)[level[samples]]
+        ]
+        _, group, sizes = np.unique(block[kept], return_inverse=True, return_counts=True)
+        kept = kept[sizes[group] > 1]
         if len(kept) == len(samples):
             return samples
         samples = kept

@@ -167,6 +167,11 @@ def test_a_sample_that_lost_its_partner_is_not_used():
     assert (model.samples.tolist(), model.residual_df) == ([0, 1, 4, 5, 6, 7], 2)
 
 
+def test_two_samples_do_not_speak_for_five():
+    assert design([0, 0, 1, 1, 1, 1], usable=[1, 1, 1, 1, 0, 0]).residual_df == 2
+    assert isinstance(design([0, 0, 1, 1, 1, 1, 1], usable=[1, 1, 1, 1, 0, 0, 0]), Untestable)
+
+
 def test_a_term_that_repeats_another_costs_nothing():
     donor, sex = groups([0, 0, 1, 1, 2, 2]), groups([0, 0, 0, 0, 1, 1])
     assert design([0, 1] * 3, sex, donor).residual_df == design([0, 1] * 3, donor).residual_df
