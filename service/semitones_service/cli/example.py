@@ -46,7 +46,8 @@ See them in a browser, or fetch them all:
 
 Your own data:
   curl -H 'Prefer: wait=60' -X POST -T cells.h5ad {url}/v1/datasets
-  curl -H 'Prefer: wait=60' --json '{{"kind": "testing", "dataset": "ds_..."}}' {url}/v1/jobs
+  curl -H 'Prefer: wait=60' -H 'Content-Type: application/json' \\
+       -d '{{"kind": "testing", "dataset": "ds_..."}}' {url}/v1/jobs
   curl '{url}/v1/jobs/job_.../results/markers?top=10'
 
 Still serving at {url}. Ctrl-C stops it.""")

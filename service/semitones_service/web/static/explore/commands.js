@@ -13,7 +13,8 @@ export function offerCommands({ job, shown: { rows } }) {
   const curl = hasKey() ? 'curl -H "Authorization: Bearer $SEMITONES_API_KEY"' : "curl";
   const fetching = (query) => `${curl} ${quoted(api.url(api.tablePath(job, rows.table), { ...rows.query, ...query, format: "csv" }))}`;
   // Unlike the request, which may name a job since deleted, the resolved settings stand alone.
-  const request = `-H 'Prefer: wait=600' --json ${quoted(JSON.stringify(job.resolved))}`;
+  const headers = "-H 'Prefer: wait=600' -H 'Content-Type: application/json'";
+  const request = `${headers} -d ${quoted(JSON.stringify(job.resolved))}`;
   dialog(
     "The same with curl",
     hasKey() && el("p", "First give your shell the API key: ", el("code", "export SEMITONES_API_KEY=your-key")),
