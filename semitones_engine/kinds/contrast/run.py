@@ -19,6 +19,7 @@ from semitones_engine.spec.summary import Notice
 from semitones_engine.stages.cross_fitting import Fold
 from semitones_engine.stages.pipeline import Pipeline
 from semitones_engine.stages.populations.hierarchy import NONE
+from semitones_engine.stages.scoring import covariances
 from semitones_engine.stages.significance.design import design_of
 from semitones_engine.tables.analysis import AnalysisTables, testing_warnings
 
@@ -97,8 +98,9 @@ def _contrasts(
     for splitter, own_names, own_tests in parts(list(zip(splitters, names, tests, strict=True))):
         split = splitter(members)
         prepared = narrowed(pipeline, split, pipeline.columns.index)
-        tails = contrast_test(pipeline, prepared, split, own_tests)
-        yield split_tables(pipeline, prepared, split, tails, own_names)
+        covariance = covariances(prepared.columns, split.shares)
+        tails = contrast_test(pipeline, prepared, split, covariance, own_tests)
+        yield split_tables(pipeline, prepared, split, covariance, tails, own_names)
 
 
 def _warnings(pipeline: Pipeline, sides: Sides, *, n_markers: int) -> list[Notice]:

@@ -41,7 +41,7 @@ def find_sides(pipeline: Pipeline, given: list[Side]) -> Sides:
         [_members(pipeline, *own) for own in zip(given, references, strict=True)]
     )
     for name, own in zip(NAMES, members.T, strict=True):
-        require_cells(name, np.count_nonzero(own >= TAKES_PART), "analysed cells")
+        require_cells(name, own >= TAKES_PART, "analysed cells")
 
     sizes = members.sum(axis=0, dtype=np.float64)
     shared, smaller = members.min(axis=1).sum(dtype=np.float64) / sizes.min(), int(sizes.argmin())

@@ -62,8 +62,8 @@ class ContrastOptions(Options):
         return {name: side for name, side in (("a", self.a), ("b", self.b)) if side is not None}
 
 
-def require_cells(name: str, n_cells: int, which: str = "cells") -> None:
-    if n_cells < MIN_CELLS:
+def require_cells(name: str, held: Bools, which: str = "cells") -> None:
+    if (n_cells := np.count_nonzero(held)) < MIN_CELLS:
         raise OptionError(
             "empty_side",
             f"Side `{name}` has {n_cells or 'no'} {which}, and needs {MIN_CELLS} or more. Widen "
@@ -98,7 +98,7 @@ def _check(own: ContrastOptions, options: ResolvedOptions, dataset: Dataset) -> 
     held = []
     for name, side in own.sides.items():
         if (cells := side.named_cells(dataset)) is not None:
-            require_cells(name, np.count_nonzero(cells))
+            require_cells(name, cells)
             held.append(cells)
         elif side.reference is not None:
             _check_reference(side.reference, most_references(options, dataset.summary), dataset)

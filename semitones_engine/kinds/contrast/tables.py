@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from semitones_engine.kinds.contrast.sides import NAMES, Sides
 from semitones_engine.kinds.contrast.splits import Split, between
+from semitones_engine.spec.arrays import Float32s
 from semitones_engine.stages.matrix.preparation import Prepared
 from semitones_engine.stages.pipeline import Pipeline
 from semitones_engine.stages.scoring import Membership, covariances, slopes
@@ -22,11 +23,15 @@ PAIR_TABLES = ("scores", "markers")
 
 
 def split_tables(
-    pipeline: Pipeline, prepared: Prepared, split: Split, tails: Tails, names: pa.Array
+    pipeline: Pipeline,
+    prepared: Prepared,
+    split: Split,
+    covariance: Float32s,
+    tails: Tails,
+    names: pa.Array,
 ) -> dict[str, pa.Table]:
     """`scores` and `markers` among the split's cells, which `prepared` is narrowed to."""
     columns, options, membership = prepared.columns, pipeline.options, Membership.of(split.shares)
-    covariance = covariances(columns, split.shares)
     scores = slopes(covariance, columns, standardize=options.scoring.standardize)
     order, features = pairs.ranking(scores), prepared.features.take(columns.index)
     table = pairs.scores_table(features, names, scores, order, (tails, options.testing))

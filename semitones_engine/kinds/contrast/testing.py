@@ -64,14 +64,20 @@ def narrowed(pipeline: Pipeline, split: Split, rows: Int64s) -> Prepared:
 
 
 def contrast_test(
-    pipeline: Pipeline, prepared: Prepared, split: Split, held_out: Sequence[HeldOut]
+    pipeline: Pipeline,
+    prepared: Prepared,
+    split: Split,
+    covariance: Float32s,
+    held_out: Sequence[HeldOut],
 ) -> Tails:
-    """The weaker of two tests, and nothing where they point different ways.
+    """The weaker of two tests, and nothing where they point against the `covariance`.
 
     The sides as given may have been found from a feature's noise, and the held-out ones may have
     strayed to other cells. A marker must hold in both.
     """
     tails = _test(pipeline, prepared, split)
+    contradicted = tails.z * covariance <= 0
+    tails.z[contradicted] = tails.neg_log10_p[contradicted] = 0
     for fold in held_out:
         _, here, there = np.intersect1d(prepared.columns.index, fold.features, return_indices=True)
         z, evidence = tails.z[:, here], tails.neg_log10_p[:, here]
