@@ -11,6 +11,7 @@ from benchmarks.quality.comparison import depletion, interferon, mock_splits, si
 from benchmarks.quality.contrasts import false_contrasts, siblings
 from benchmarks.quality.marker_free import one_type, shuffled
 from benchmarks.quality.modules import false_modules, planted_modules
+from benchmarks.quality.populations import populations
 from semitones_engine import find_markers, from_anndata
 
 SEEDS = range(3)
@@ -111,6 +112,7 @@ print_parts(
         simulated_studies,
         interferon,
         depletion,
+        populations,
         siblings,
         false_contrasts,
         planted_modules,

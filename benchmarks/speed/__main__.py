@@ -6,6 +6,7 @@ from benchmarks.printing import print_parts
 from benchmarks.speed.comparison import against_pydeseq2
 from benchmarks.speed.modules import against_hotspot
 from benchmarks.speed.page import page
+from benchmarks.speed.populations import populations
 from benchmarks.speed.scale import large_inputs, latency
 from benchmarks.speed.side_by_side import against_peers, against_scipy
 from benchmarks.speed.sweep import sweep
@@ -17,6 +18,7 @@ print_parts(
         against_pydeseq2,
         against_hotspot,
         latency,
+        populations,
         sweep,
         large_inputs,
         page,

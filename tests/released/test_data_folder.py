@@ -89,12 +89,21 @@ def test_results_are_written_as_h5ad(old, name):
     assert anndata.read_h5ad(io.BytesIO(response.content)).n_obs == N_CELLS
 
 
+@pytest.mark.parametrize("name", ["testing", "of_slides", "annotation", "feature_sets"])
+def test_results_have_a_report(old, name):
+    assert "semitones-service 0.1.0" in " ".join(
+        old.api.get(f"/v1/jobs/{old.ids[name]}/report").text.split()
+    )
+
+
 def test_every_plot_is_drawn(old):
     trees = old.answers[f"/v1/jobs/{old.ids['coenrichment']}/results/edges"]["rows"]
     for name, plot in (
         ("testing", "references?column=plate"),
         ("of_tissue", "feature?feature=gene_1"),
         ("of_peaks", "markers"),
+        ("testing", "dots"),
+        ("testing", "populations"),
         ("coenrichment", f"tree?reference={trees[0]['reference']}"),
     ):
         assert old.api.get(f"/v1/jobs/{old.ids[name]}/plots/{plot}").content[:4] == b"\x89PNG", plot

@@ -15,8 +15,6 @@ class Node:
     """Of the table `references`."""
     ends: tuple[bool, ...]
     """From the top level's children down to this one: whether each is the last of its siblings."""
-    repeats: list[int]
-    """The numbers of the references that it stands for."""
 
     @property
     def reference(self) -> str:
@@ -44,18 +42,16 @@ class Node:
 
 def reference_tree(rows: Sequence[Row]) -> list[Node]:
     """Each parent followed by what lies inside it, and the larger of two siblings first."""
-    repeats, children = defaultdict(list), defaultdict(list)
+    children = defaultdict(list)
     for number, row in enumerate(rows, start=1):
         if row.get("same_as") is None:
             children[row.get("parent")].append((number, row))
-        else:
-            repeats[row["same_as"]].append(number)
 
     def below(parent: str | None, ends: tuple[bool, ...]) -> Iterator[Node]:
         siblings = sorted(children[parent], key=lambda one: -(one[1].get("effective_cells") or 0))
         for place, (number, row) in enumerate(siblings, start=1):
             own = () if parent is None else (*ends, place == len(siblings))
-            yield Node(number, row, own, repeats[row["reference"]])
+            yield Node(number, row, own)
             yield from below(row["reference"], own)
 
     return list(below(None, ()))
