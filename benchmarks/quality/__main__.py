@@ -12,6 +12,7 @@ from benchmarks.quality.contrasts import false_contrasts, siblings
 from benchmarks.quality.marker_free import one_type, shuffled
 from benchmarks.quality.modules import false_modules, planted_modules
 from benchmarks.quality.populations import populations
+from benchmarks.quality.report import report_size
 from semitones_engine import find_markers, from_anndata
 
 SEEDS = range(3)
@@ -113,6 +114,7 @@ print_parts(
         interferon,
         depletion,
         populations,
+        report_size,
         siblings,
         false_contrasts,
         planted_modules,

@@ -73,7 +73,8 @@ def _best_fits(sample: Sample, group: Int64s, counted: Bools | bool = True) -> I
     """For each group, the reference with the highest F1 for its `counted` cells."""
     weights = (sample.weights * np.maximum(counted, 1e-6)).astype(np.float32)
     sums = partition.summed_memberships(replace(sample, weights=weights), group)
-    return np.asarray((sums / (np.bincount(group, weights)[:, None] + sample.sizes)).argmax(axis=1))
+    f1 = 2 * sums / (np.bincount(group, weights)[:, None] + sample.sizes)
+    return np.asarray((f1 * sample.merits).argmax(axis=1))
 
 
 def _rare(sample: Sample, group: Int64s) -> Int64s:

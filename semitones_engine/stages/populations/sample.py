@@ -13,6 +13,7 @@ CELLS_PER_BLOCK = 4096
 _CELLS_PER_REFERENCE = 100
 _FEWEST, _MOST = 5000, 20_000
 _PROBES = 500
+_FLAT_MERIT = 0.7
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Sample:
     """Sampled cells x references, from 0 to 1."""
     weights: Float32s
     """How many cells each sampled one stands for."""
+    merits: Float64s
+    """For each reference: 1, or less if all cells are much alike to it, as after a long walk."""
 
     @cached_property
     def sizes(self) -> Float64s:
@@ -61,7 +64,7 @@ class Sample:
     @property
     def sharpness(self) -> Float64s:
         """Sum m^2 / sum m: 1 if each cell is in or out, and less for an edge that fades."""
-        return np.asarray(self.overlaps.diagonal() / self.sizes)
+        return np.asarray(self.overlaps.diagonal() / self.sizes * self.merits)
 
 
 def sample_cells(similarities: Float32s, membership: Membership, scale: Scale) -> Sample:
@@ -82,4 +85,5 @@ def sample_cells(similarities: Float32s, membership: Membership, scale: Scale) -
     memberships = scale.excess(similarities[rows]) / scale.span
     # Far tails would multiply to subnormal numbers, on which processors are slow.
     memberships[memberships < 1e-9] = 0
-    return Sample(memberships, (1 / chances[rows]).astype(np.float32))
+    merits = np.where(membership.low > membership.span, _FLAT_MERIT, 1)
+    return Sample(memberships, (1 / chances[rows]).astype(np.float32), merits)

@@ -54,6 +54,12 @@ def test_a_reference_without_markers_describes_no_cell():
     assert set(labels[similarities[:, RARE] > 0]) == {THIRD}
 
 
+def test_a_walk_that_has_reached_every_cell_does_not_stand_for_one_that_has_not():
+    similarities = neighbourhoods(500)
+    similarities[:, OTHER] = 0.99 + similarities[:, OTHER] / 100
+    assert populations_of(similarities).same_as[OTHER] == OTHER_AGAIN
+
+
 def test_the_sample_is_small_and_gives_the_overlaps_of_all_cells():
     similarities = neighbourhoods(200_000)
     membership = Membership.of(similarities)
