@@ -4,6 +4,7 @@ import sys
 
 from benchmarks.printing import print_parts
 from benchmarks.speed.comparison import against_pydeseq2
+from benchmarks.speed.count_tables import count_tables
 from benchmarks.speed.modules import against_hotspot
 from benchmarks.speed.page import page
 from benchmarks.speed.populations import populations
@@ -21,6 +22,7 @@ print_parts(
         populations,
         sweep,
         large_inputs,
+        count_tables,
         page,
     ],
     sys.argv[1:],

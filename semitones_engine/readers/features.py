@@ -19,8 +19,12 @@ from semitones_engine.readers.source import Features, Notices, listing
 from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.summary import ANTIBODIES, GENES, PEAKS, SUMMARY_ROWS
 
-TYPE_SYNONYMS = {"GEX": GENES, "RNA": GENES, "ATAC": PEAKS, "ADT": ANTIBODIES}
-ASSAYS = (GENES, PEAKS, "Custom", ".* Capture", ".* Expression", *labels.NOT_GENES, *TYPE_SYNONYMS)
+TYPE_SPELLINGS = {
+    GENES: r"gene\W*_?expression|GEX|RNA",
+    PEAKS: r"peaks|ATAC",
+    ANTIBODIES: r"antibody\W*_?capture|ADT",
+}
+ASSAYS = (GENES, PEAKS, "Custom", ".* Capture", ".* Expression", *labels.NOT_GENES)
 GENOME_PREFIX = r"^(?P<genome>[A-Za-z][A-Za-z0-9.-]*)_+ENS[A-Z]*G\d"
 MAX_GENOMES = 10
 DIGITS = r"^\d+$"
@@ -52,8 +56,7 @@ def feature_types(features: Features) -> pa.Array:
     types = pc.if_else(labels.are_peaks(features.ids), PEAKS, GENES)
     for name in TYPE_COLUMNS:
         if (stated := _column(features, [name])) and holds_types(stated):
-            for synonym, standard in TYPE_SYNONYMS.items():
-                stated = pc.if_else(pc.equal(stated, synonym), standard, stated)
+            stated = _standard(stated)
             types = pc.if_else(matches(stated, "."), stated, types)
             break
     names = feature_names(features)
@@ -107,8 +110,14 @@ def are_numbers(names: pa.Array) -> bool:
 
 def holds_types(column: pa.Array) -> bool:
     """Whether these are assays; a column of the same name may hold biotypes (`protein_coding`)."""
-    assays = matches(column, f"^({'|'.join(ASSAYS)})$").true_count
+    assays = matches(_standard(column), f"^({'|'.join(ASSAYS)})$").true_count
     return bool(assays > len(column) / 2 or (assays and len(column.unique()) <= len(column) / 2))
+
+
+def _standard(types: pa.Array) -> pa.Array:
+    for standard, spellings in TYPE_SPELLINGS.items():
+        types = pc.if_else(matches(types, f"(?i)^({spellings})$"), standard, types)
+    return types
 
 
 def _column(features: Features, wanted: Iterable[str]) -> pa.Array | None:

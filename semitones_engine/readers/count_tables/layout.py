@@ -21,7 +21,7 @@ MAX_SAMPLED_BYTES = 1 << 28
 SAMPLED_LINES = range(12, 200)
 ENOUGH_BYTES = 1 << 19
 MAX_LABEL_COLUMNS = 30
-NUMBER = r"^(?i:[+-]?((\d[\d.,]*|[.,]\d+)(e[+-]?\d+)?|inf)|nan?|)$"
+NUMBER = r"^(?i:[+-]?((\d[\d.,]*|[.,]\d+)(e[+-]?\d+)?|inf)|nan?|#?n/a|)$"
 ANNOTATION = re.compile(
     r"|(gene|transcript|exon|effective)?length|start|end|strand|entrez(gene)?(id)?|unnamed\d*|"
     r"fov|slide(id)?|entityid|cellindex|clusters?|batch|(grand)?totals?(counts?|umis?)?|sum|mean|"
@@ -191,9 +191,11 @@ def _label_columns(
 def _decimal_mark(file: InputFile, numbers: pa.Array, delimiter: str) -> str:
     usual, other = ",." if delimiter == ";" else ".,"
     marked = numbers.filter(matches(numbers, f"[{other}]"))
-    if not len(marked) or delimiter == ",":
+    if not len(marked):
         return usual
-    if matches(marked, rf"^[1-9]\d{{0,2}}([{other}]\d{{3}})+$").false_count:
+    if both := numbers.filter(matches(numbers, "[.,].*[.,]")):
+        marked = both
+    elif matches(marked, rf"^[1-9]\d{{0,2}}[{other}]\d{{3}}$").false_count:
         return other
     raise DataError(
         "ambiguous_number",

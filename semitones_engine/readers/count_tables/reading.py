@@ -13,7 +13,7 @@ from semitones_engine.readers.count_tables.layout import Layout, not_counts, rea
 from semitones_engine.readers.count_tables.scanning import Scan, scan
 from semitones_engine.readers.files.input_file import InputFile
 from semitones_engine.readers.inspection.labels import (
-    GENE_ID,
+    STABLE_ID,
     TOTALS,
     look_like_cells,
     look_like_features,
@@ -148,7 +148,9 @@ def _cells_are_rows(
 
 
 def _features(labels: dict[str, pa.Array]) -> Features:
-    ids = next((c for c in labels.values() if share(c, GENE_ID) > 0.5), next(iter(labels.values())))
+    ids = next(
+        (c for c in labels.values() if share(c, STABLE_ID) > 0.5), next(iter(labels.values()))
+    )
     symbols = (
         column
         for name, column in labels.items()

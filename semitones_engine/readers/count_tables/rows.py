@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from semitones_engine.readers.text.numbers import CR, LF, NINE, SPACE, ZERO, parse_number
+from semitones_engine.readers.text.numbers import CR, HASH, LF, NINE, SPACE, ZERO, parse_number
 from semitones_engine.runtime.parallel import kernel
 from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
 
-QUOTE, HASH = b'"#'
+QUOTE = ord('"')
 FINE, NO_NUMBER, RAGGED = range(3)
 ROW_FIELDS = 5
 """Of a parsed row: where its line, its values, what follows them and the next line begin in the
@@ -53,6 +53,10 @@ def parse_rows(
                     at += 2
                     column += 1
                     continue
+                if letter == ZERO and _is_point_zero(text, at + 1, delimiter, mark):
+                    at += 4
+                    column += 1
+                    continue
                 value, at = _value(text, at, delimiter, mark)
                 if at < 0:
                     return n_rows, n_lines, NO_NUMBER, start, n_before + column
@@ -78,6 +82,11 @@ def parse_rows(
         at += 2 if text[at] == CR and at + 1 < len(text) and text[at + 1] == LF else 1
         n_lines += 1
     return n_rows, n_lines, FINE, 0, 0
+
+
+@kernel
+def _is_point_zero(text: NDArray[np.uint8], at: int, delimiter: int, mark: int) -> bool:
+    return bool(text[at] == mark and text[at + 1] == ZERO and text[at + 2] == delimiter)
 
 
 @kernel

@@ -114,7 +114,10 @@ def _replay(spool: IO[bytes], ends: list[Int64s], n_rows: int) -> Iterator[Entri
 
 def _fault(file: InputFile, layout: Layout, block: _Block, line_number: int) -> DataError:
     line = re.split(rb"[\r\n]", block.text[block.faulty_start :], maxsplit=1)[0]
-    fields = bytes(line).decode(errors="replace").split(layout.delimiter)
+    try:
+        (fields,) = layout.split([str(line, "utf-8")])
+    except (UnicodeDecodeError, csv.Error):
+        return not_counts(file, f"line {line_number:,} is not plain UTF-8 text")
     width = len(layout.before) + layout.n_values + len(layout.after)
     place = f"line {line_number:,}, which begins {fields[0][:60]!r},"
     if block.fault == NO_NUMBER and block.faulty_field < len(fields):

@@ -9,7 +9,8 @@ from semitones_engine.spec.summary import CONTROLS, SPIKE_INS, SUMMARY_ROWS
 
 BARCODE = r"[ACGT]{8}"
 CELL_NAME = rf"{BARCODE}|^(?i:cell|spot|sample|bin|GSM|[SED]RR)[ _.-]?\d|^[a-p]{{8}}-\d+$"
-GENE_ID = r"ENS[A-Z]*[GT]\d{6}|^(FBgn|WBGene|AT[1-5CM]G|LOC|(?i:gene|feature)[ _.-]?)\d"
+STABLE_ID = r"ENS[A-Z]*[GT]\d{6}|^(FBgn|WBGene|AT[1-5CM]G)\d"
+GENE_ID = rf"{STABLE_ID}|^(LOC|(?i:gene|feature)[ _.-]?)\d"
 COMMON_SYMBOL = (
     r"(?i)^(M?RP[LS]\d+[AXYL]?|MT-\w+|ACTB|GAPDH|MALAT1|CD\d+[A-Z]?|SLC\d+A\d+|Z(NF|FP)\d+|"
     r"COL\d+A\d|(KRT|SOX|CCL|CXC[LR]|TMEM|GATA|PAX|WNT|CDH|FGF|IL)\d+[A-Z]?|FOX[A-Z]\d|HLA-\w+|"

@@ -10,6 +10,7 @@ from semitones_engine.readers import names
 from semitones_engine.readers.budget import Budget
 from semitones_engine.readers.features import holds_types
 from semitones_engine.readers.files.input_file import InputFile
+from semitones_engine.readers.inspection.labels import STABLE_ID, share
 from semitones_engine.readers.source import Features
 from semitones_engine.readers.text.columns import typed_columns
 from semitones_engine.readers.text.grid import MAX_TITLE_ROWS, Grid, read_grid
@@ -84,7 +85,8 @@ def feature_labels(file: LabelFile, count: int) -> Features:
     types = next((name for name, column in named.items() if holds_types(column)), None)
     free = [name for name in named if name != types] or list(named)
     key = names.find_column(named, names.ID_COLUMNS)
-    key = free[0] if key is None else key
+    if key is None:
+        key = next((name for name in free[:2] if share(named[name], STABLE_ID) > 0.5), free[0])
     free = [name for name in free[:2] if name != key and _could_be_symbols(name, named[name])]
     by_place = {"name": named[free[0]]} if free else {}
     if types is not None:

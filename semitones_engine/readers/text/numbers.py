@@ -7,6 +7,7 @@ from semitones_engine.runtime.parallel import kernel
 
 TAB, LF, CR, SPACE, PLUS, MINUS, POINT, ZERO, NINE = b"\t\n\r +-.09"
 LOWER_CASE, A, E, I, N, Z = b" aeinz"  # noqa: E741
+HASH, SLASH = b"#/"
 POWERS_OF_TEN = 10.0 ** np.arange(309)
 
 
@@ -19,12 +20,13 @@ def parse_number(text: NDArray[np.uint8], at: int, mark: int) -> tuple[float, in
     sign = -1.0 if text[at] == MINUS else 1.0
     if text[at] in (PLUS, MINUS):
         at += 1
+    at += text[at] == HASH and text[at + 1] | LOWER_CASE == N  # A spreadsheet's #N/A.
     if (text[at] | LOWER_CASE) in (N, I):
         word = 0
-        while A <= text[at] | LOWER_CASE <= Z and word < 1 << 24:
+        while (A <= text[at] | LOWER_CASE <= Z or text[at] == SLASH) and word < 1 << 24:
             word = word << 8 | int(text[at] | LOWER_CASE)
             at += 1
-        if word in (0x6E61, 0x6E616E):  # na, nan
+        if word in (0x6E61, 0x6E616E, 0x6E2F61):  # na, nan, n/a
             return np.nan, at
         return sign * np.inf, at if word == 0x696E66 else -1  # inf
     digits, n_digits, exponent, in_fraction = 0.0, 0, 0, False

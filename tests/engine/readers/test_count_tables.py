@@ -24,6 +24,7 @@ FORMS = {
     "R by cell": table(SAMPLE, cells_as_rows=True, sep="\t", index_label=False),
     "all quoted": table(SAMPLE, quoting=csv.QUOTE_ALL),
     "floats": table(SAMPLE, values=SAMPLE.counts * 1.0, float_format="%.3e"),
+    "points": table(SAMPLE, values=SAMPLE.counts * 1.0),
     "German": table(SAMPLE, values=SAMPLE.counts * 1.0, sep=";", decimal=","),
     "Windows": b"\xef\xbb\xbf" + PLAIN.replace(b"\n", b"\r\n"),
     "old Mac": PLAIN.replace(b"\n", b"\r"),
@@ -97,9 +98,11 @@ def test_the_caller_is_asked_if_the_names_do_not_tell_the_way_round():
 
 
 def test_a_missing_value_is_not_taken_for_zero():
-    dataset = load(b"gene,cell1,cell2,cell3\nACTB,1,,3\nCD4,NA,0,1\nCD14,0,1,2\n")
-    np.testing.assert_array_equal(dense(dataset).T, [[1, np.nan, 3], [np.nan, 0, 1], [0, 1, 2]])
-    assert "2 values" in notices(dataset)["not_finite"]
+    dataset = load(b"gene,cell1,cell2,cell3\nACTB,1,,3\nCD4,NA,0,1\nCD14,0,#N/A,2\n")
+    np.testing.assert_array_equal(
+        dense(dataset).T, [[1, np.nan, 3], [np.nan, 0, 1], [0, np.nan, 2]]
+    )
+    assert "3 values" in notices(dataset)["not_finite"]
 
 
 @pytest.mark.parametrize(

@@ -242,3 +242,11 @@ def test_a_missing_banner_is_named_and_the_advice_works():
         banner = refusal(files).detail.split("`")[3]
         mended = load(with_matrix(banner.encode() + b"\n" + headless))
         np.testing.assert_array_equal(dense(mended), SMALL.counts)
+
+
+def test_a_feature_list_may_have_symbols_first_and_types_respelled():
+    types = ["GENE EXPRESSION", "Gene\N{NO-BREAK SPACE}Expression"] * 15
+    read = load(
+        cell_ranger(SMALL) | {"features.tsv": writers.lines(SMALL.symbols, SMALL.ids, types)}
+    )
+    assert read.matrices["X"].features.equals(load(cell_ranger(SMALL)).matrices["X"].features)
