@@ -61,7 +61,7 @@ def _write_table(path: Path, n_cells: int) -> float:
 
 
 def _measure(program: str, path: Path) -> tuple[float, int]:
-    with subprocess.Popen([sys.executable, "-c", program, path], stdout=subprocess.PIPE) as child:
-        with peak_memory(child.pid, private=True) as peak:
-            printed = child.communicate()[0]
+    child = subprocess.Popen([sys.executable, "-c", program, path], stdout=subprocess.PIPE)
+    with child, peak_memory(child.pid, private=True) as peak:
+        printed = child.communicate()[0]
     return float(printed), peak[0]

@@ -101,7 +101,8 @@ class _CheckedFiles(MutableMapping[str, Buffer]):
     def __getitem__(self, key: str) -> Buffer:
         if key in self._metadata:
             return cpu.Buffer.from_bytes(self._metadata[key])
-        return cpu.Buffer.from_array_like(np.memmap(self._parts[key], np.uint8, "r"))
+        mapped: Any = np.memmap(self._parts[key], np.uint8, "r")
+        return cpu.Buffer.from_array_like(mapped)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._parts)

@@ -170,7 +170,8 @@ def _label_columns(
         axes = position_columns(headings[place] for place in edges)
         for place in edges:
             name = plain(headings[place])
-            if ANNOTATION.fullmatch(name) or HEADING.fullmatch(name) or headings[place] in axes:
+            is_heading = HEADING.fullmatch(name) and name != "ids"  # IDS is a gene.
+            if is_heading or ANNOTATION.fullmatch(name) or headings[place] in axes:
                 labels.add(place)
     ids = [row[0] for row in body]
     if (

@@ -3,7 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from semitones_engine.readers.text.numbers import CR, HASH, LF, NINE, SPACE, ZERO, parse_number
+from semitones_engine.readers.text.numbers import (
+    CR,
+    HASH,
+    LF,
+    NINE,
+    POINT,
+    SPACE,
+    ZERO,
+    parse_number,
+)
 from semitones_engine.runtime.parallel import kernel
 from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
 
@@ -124,7 +133,7 @@ def _value(text: NDArray[np.uint8], at: int, delimiter: int, mark: int) -> tuple
         if delimiter == SPACE and not quoted:
             return value, -1
     else:
-        value, at = parse_number(text, at, mark)
+        value, at = parse_number(text, at, mark if quoted or mark != delimiter else POINT)
     if at < 0 or (quoted and text[at] != QUOTE):
         return value, -1
     at += quoted

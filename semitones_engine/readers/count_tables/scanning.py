@@ -77,7 +77,9 @@ def _parse(layout: Layout, text: memoryview) -> _Block:
         np.frombuffer(text, np.uint8),
         *(ord(layout.delimiter), ord(layout.mark)),
         *(len(layout.before), layout.n_values, len(layout.after)),
-        *(rows, columns, values),
+        rows,
+        columns,
+        values,
     )
     count = rows[n_rows - 1, -1] if n_rows else 0
     return _Block(text, rows[:n_rows], columns[:count], values[:count], *outcome)

@@ -36,7 +36,7 @@ class Scale:
         with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
             ratios = counts[1:] / counts[0]
             nearest = np.rint(ratios).clip([[2], [3]][: len(ratios)], LARGEST_MULTIPLE)
-            return np.nan_to_num(np.abs(ratios - nearest).max(axis=0), nan=1).clip(max=1)
+            return np.asarray(np.fmin(np.abs(ratios - nearest).max(axis=0), 1))
 
     def __str__(self) -> str:
         names = ["e" if base == math.e else f"{base:.3g}" for base in reversed(self.bases)]

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semitones_engine.readers.inspection.logarithms import (
     LINEAR,
@@ -69,8 +71,8 @@ def judge(found: Survey, among: Bools) -> Values:
     if np.mean((np.abs(values - np.rint(values)) < 0.05) & (values > 0.5)) > 0.5:
         return Values("counts", scale, smoothed)
     median, far = np.quantile(values, [0.5, 0.999])
-    # Most of a cell's features have no molecule or one.
-    estimated = scale is None and 0.8 < median < 1.5
+    # Most of a cell's features have no more than a molecule or two.
+    estimated = scale is None and 0.8 < median < 2.5
     sparse = len(values) < 0.7 * len(cells) * len(found.features)
     unlogged = _has_long_tail(median, far) or (estimated and sparse and _is_noisy(features, values))
     if could_be_logged and scale is None and (smoothed or not unlogged):
@@ -98,5 +100,5 @@ def _base_of_equal_totals(rows: Int64s, values: Float64s) -> Scale | None:
     return best if spreads[best] < min(0.05, spreads[runner_up] / 3) else None
 
 
-def _spread(totals: Float64s) -> float:
+def _spread(totals: NDArray[Any]) -> float:
     return float(totals.std() / totals.mean())

@@ -97,6 +97,11 @@ def test_the_caller_is_asked_if_the_names_do_not_tell_the_way_round():
     np.testing.assert_array_equal(dense(load(vague, orientation="cells_as_rows")), SAMPLE.counts.T)
 
 
+def test_quoted_decimal_commas_do_not_join_the_fields_beside_them():
+    dataset = load(b'gene,cell1,cell2,cell3\nACTB,"1,5",12,3\nCD4,10,0,"0,25"\n')
+    np.testing.assert_array_equal(dense(dataset).T, [[1.5, 12, 3], [10, 0, 0.25]])
+
+
 def test_a_missing_value_is_not_taken_for_zero():
     dataset = load(b"gene,cell1,cell2,cell3\nACTB,1,,3\nCD4,NA,0,1\nCD14,0,#N/A,2\n")
     np.testing.assert_array_equal(
