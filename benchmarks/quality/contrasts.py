@@ -14,6 +14,8 @@ from semitones_engine import contrast, find_markers, from_anndata
 
 _BOTH_WAYS = [("Memory CD4 T", "Naive CD4 T"), ("CD14+ Mono", "FCGR3A+ Mono"), ("NK", "CD8 T")]
 SIBLINGS = [*_BOTH_WAYS, *(pair[::-1] for pair in _BOTH_WAYS), ("DC", "CD14+ Mono")]
+_SEEDS = (0, 8, 9, 10)
+"""The rule for parents was chosen on seeds 0 to 7."""
 _TOP = 20
 _PAIRS = 10
 
@@ -23,7 +25,7 @@ def siblings():
     data = load("pbmc3k")
     dataset, labels = from_anndata(data), data.obs["cell_type"].to_numpy()
     truths = [_telling_genes(data, labels, *pair) for pair in SIBLINGS]
-    for seed in range(4):
+    for seed in _SEEDS:
         with tempfile.TemporaryDirectory() as folder:
             options = {"seed": seed, "cache": Path(folder)}
             plain = find_markers(dataset, **options)

@@ -79,7 +79,8 @@ def _between(pipeline: Pipeline, given: list[Side]) -> Output:
         splitter, folds = partial(between, sides.inner), held_out.of_sides(pipeline, sides)
         found = list(_contrasts(pipeline, [splitter], [name], sides.members, folds))
     with stage("tables"):
-        tables = side_tables(pipeline.prepared, sides) | pair_tables(found, name, against)
+        title = " against ".join(side.title for side in given)
+        tables = side_tables(pipeline.prepared, sides, title) | pair_tables(found, name, against)
         unselected = all(reference is None for reference in sides.references)
         resolved = AnalysisTables(pipeline, "embedding" if unselected else "scoring").resolved()
         warnings = _warnings(pipeline, sides, n_markers=len(tables["markers"]))

@@ -41,6 +41,12 @@ class Side(Options):
             raise ValueError("a side takes exactly one of `reference`, `where` and `cells`")
         return self
 
+    @property
+    def title(self) -> str:
+        if self.where is not None:
+            return ", ".join(" or ".join(map(str, own)) for own in self.where.values())[:100]
+        return f"reference {self.reference}" if self.cells is None else "chosen cells"
+
     def named_cells(self, dataset: Dataset) -> Bools | None:
         """Which of the dataset's cells it holds; None for a reference, whose edge is soft."""
         if self.where is not None:

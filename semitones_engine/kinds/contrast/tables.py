@@ -71,7 +71,7 @@ def _rows_of(table: pa.Table, reference: str) -> pa.Table:
     return table.slice(rows[0].as_py() if len(rows) else 0, len(rows))
 
 
-def side_tables(prepared: Prepared, sides: Sides) -> dict[str, pa.Table]:
+def side_tables(prepared: Prepared, sides: Sides, name: str) -> dict[str, pa.Table]:
     """`cells` with each one's `side`, and `references` with side `a` as its one row."""
     split = between(sides.inner, sides.members)
     side = np.zeros(len(split.cells), np.int32)
@@ -83,12 +83,12 @@ def side_tables(prepared: Prepared, sides: Sides) -> dict[str, pa.Table]:
     first = sides.members[:, :1]
     references = {
         "reference": NAMES[:1],
-        "name": [" against ".join(NAMES)],
+        "name": [name],
         "against": NAMES[1:],
         "cell_index": prepared.cell_index[first.argmax(axis=0)],
         "effective_cells": effective_cells(first).astype(np.float32),
     }
     return {
         "cells": cells_table(prepared.cells, prepared.cell_index, columns),
-        "references": pa.table({name: pa.array(values) for name, values in references.items()}),
+        "references": pa.table({column: pa.array(values) for column, values in references.items()}),
     }

@@ -75,6 +75,7 @@ def test_scores_and_measures_are_those_of_the_sides_cells_alone(data):
         assert list(markers[column]) == pytest.approx(list((own[cells] > 0).mean()), abs=1e-4)
     sides = [{"left": "a", "right": "b"}.get(name) for name in data.obs.type]
     assert analysis.tables["cells"]["side"].to_pylist() == sides
+    assert analysis.tables["references"]["name"].to_pylist() == ["left against right"]
 
 
 def test_within_its_parent_a_type_loses_its_lineages_markers(data):
