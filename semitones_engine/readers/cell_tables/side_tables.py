@@ -20,8 +20,8 @@ POSITION_FILES = [
     for ending in (r"\.parquet", r"\.csv", r".*\.(csv|tsv|txt)")
 ]
 BY_PRODUCTS = re.compile(
-    r"(\.(json|xenium|log|md5)|(barcodes|features|genes)\.tsv|"
-    r"(_boundaries|transcripts|metrics_summary|feature_reference|probe_set)\.(csv|parquet))(\.gz)?$",
+    r"(\.(json|log|md5)|(barcodes|features|genes)\.tsv|"
+    r"(feature_reference|probe_set)\.(csv|parquet))(\.gz)?$",
     re.IGNORECASE,
 )
 """Pipelines' files that annotate no cell, and the labels of a matrix that was not read."""
