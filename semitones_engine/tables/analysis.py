@@ -113,7 +113,8 @@ class AnalysisTables:
     @cached_property
     def _population(self) -> Int64s:
         pipeline = self._pipeline
-        found = pipeline.populations.of_cells(pipeline.similarities, self._is_marker.any(axis=1))
+        has_markers = np.asarray(self._is_marker.any(axis=1))
+        found = pipeline.populations.of_cells(pipeline.similarities, has_markers)
         return np.where(self._covered, found, NONE)
 
     def _cells(self) -> pa.Table:

@@ -30,7 +30,7 @@ def telling_names(pipeline: Pipeline, same_as: Int64s, best: Int32s, is_marker: 
     genes of all its cells, and a type inside it gets its own. A repeat is named after its stand-in.
     """
     distinct = np.flatnonzero(same_as == NONE)
-    fits = np.array([_fits(pipeline, r, best[r]) for r in distinct])
+    fits = np.array([_fits(pipeline, r, best[r]) for r in distinct.tolist()])
     fits[np.isin(distinct, pipeline.populations.common)] *= _POPULATIONS_LEAD
     rows, places = np.nonzero(is_marker[distinct])
     order = np.argsort(-fits[rows, places], kind="stable")

@@ -61,7 +61,8 @@ def find_populations(similarities: Float32s, membership: Membership) -> Populati
     group = partition.divide(sample)
     rare = _rare(sample, group)
     # What is left of a group without its rare populations may have a better fit than the whole.
-    common = _best_fits(sample, group, ~(sample.memberships[:, rare] > _MEMBER).any(axis=1))
+    is_left = np.asarray((sample.memberships[:, rare] <= _MEMBER).all(axis=1))
+    common = _best_fits(sample, group, is_left)
     kept = ~_splinters(sample, group, common)
     pulls = partition.attractions(partition.summed_memberships(sample, group), sample.sizes)
     same_as = find_repeats(sample, np.append(common[kept], rare))

@@ -38,7 +38,7 @@ class Scale:
     def excess(self, similarities: Float32s) -> Float32s:
         """The memberships times `span`."""
         excess = similarities - self.background
-        return np.maximum(excess, 0, out=excess)
+        return np.asarray(np.maximum(excess, 0, out=excess))
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Sample:
     @cached_property
     def sizes(self) -> Float64s:
         """Each neighbourhood's membership, summed over cells."""
-        return np.maximum(self.weights @ self.memberships, 1e-6, dtype=np.float64)
+        return np.asarray(np.maximum(self.weights @ self.memberships, 1e-6), np.float64)
 
     @cached_property
     def overlaps(self) -> Float64s:

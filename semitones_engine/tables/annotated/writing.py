@@ -84,6 +84,11 @@ def _per_cell(adata: AnnData, result: Writable, rows: Int64s) -> Entries:
     entries: Entries = {
         ("obsm", key): _taken(array, among_analysed) for key, array in arrays.items()
     }
+    if "modules" in result.tables:
+        modules = result.tables["modules"]["module"].to_pylist()
+        for name in result.arrays:
+            key = ("obsm", f"semitones_{name}")
+            entries[key] = _named(entries[key], adata.obs_names, modules)
     if "label" in cells.column_names:
         labels = frame(cells.select(["label"]))["label"].array
         entries["obs", "label"] = labels.take(rows, allow_fill=True)

@@ -34,7 +34,7 @@ class Picture:
     dot: float
     paths: list[tuple[str, str]]
     """Colours and their dots."""
-    tags: list[tuple[str, int, int]]
+    tags: list[tuple[str, list[int]]]
     n_drawn: int
     n_cells: int
 
@@ -59,11 +59,12 @@ def draw_map(found: JobMap, codes: Int32s, groups: list[Group]) -> Picture | Non
         for part in np.split(order, starts[1:])
     ]
     tags = [
-        (slide.name, *_on_paper(np.array([slide.x, slide.y + 0.025]))) for slide in found.slides
+        (slide.name, _on_paper(np.array([slide.x, slide.y + 0.025])).tolist())
+        for slide in found.slides
     ]
     if not found.spatial:  # In a tissue, a population may be strewn everywhere.
         tagged = [shade for shade in np.unique(shades) if shade and groups[shade - 1].tag]
-        tags += [(groups[s - 1].tag, *_middle(points[shades == s])) for s in tagged]
+        tags += [(groups[s - 1].tag, _middle(points[shades == s]).tolist()) for s in tagged]
 
     low, size = points.min(axis=0), np.ptp(points, axis=0)
     spacing = np.sqrt(max(size.prod(), _SIDE**2 / 10) / len(points))

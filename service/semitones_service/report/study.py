@@ -45,7 +45,7 @@ def grouping_for(findings: Findings, option: str) -> Grouping | None:
     if option == "sample":
         batch, summary = findings.resolved["embedding"].get("batch"), findings.dataset.summary
         name = name or batch or sample_column(summary, spatial=findings.in_tissue)
-    if name not in findings.dataset.cells.column_names:
+    if name is None or name not in findings.dataset.cells.column_names:
         return None
     return by_column(findings, findings.dataset.cells, name)
 

@@ -15,7 +15,7 @@ from semitones_service.views.scales import on_scale
 
 _MOST_MEMBERS = 4000
 """Of a larger neighbourhood, so many cells are measured. A share is then within 2 points."""
-_CANDIDATES = 30
+_CANDIDATES = 100
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,9 @@ from semitones_service.tables.selection import signed_column
 from semitones_service.views.palette import group_colours
 from semitones_service.views.reference_tree import Node, Row, reference_tree
 
+_TOLD = ("feature", "feature_name", "fraction_in", "fraction_out")
+"""The columns of `top_markers`."""
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -55,7 +58,8 @@ class Findings:
         if not self.has_scores:
             return []
         rows, enriched = self._enriched(reference)
-        return list(rows.take(enriched[:top]).to_pylist())
+        columns = [name for name in _TOLD if name in rows.column_names]
+        return list(rows.select(columns).take(enriched[:top]).to_pylist())
 
     def n_enriched(self, reference: str) -> int:
         return len(self._enriched(reference)[1])

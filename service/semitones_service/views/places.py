@@ -66,7 +66,7 @@ def arrange(
     embedding = resolved.get("embedding", {})
     positions = np.full(places.coordinates.shape, np.nan, np.float32)
     positions[analysed] = places.coordinates[analysed]
-    drawn = np.isfinite(positions).all(axis=1)
+    drawn = np.asarray(np.isfinite(positions).all(axis=1))
     positions[~drawn] = np.nan
     if not drawn.any():
         return JobMap(places.name, positions, places.spatial, [])

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from semitones_engine import SemitonesError, annotate, find_markers, to_anndata
+from semitones_engine import SemitonesError, annotate, find_markers, find_modules, to_anndata
 
 
 @pytest.fixture
@@ -118,6 +118,14 @@ def test_an_annotation_writes_its_labels(data):
     labels = labelled.tables["cells"]["label"].to_pylist()
     assert adata.obs["label"].isna().tolist() == [label is None for label in labels]
     assert "first" in labels
+
+
+def test_modules_write_their_activities_under_their_ids(data):
+    adata = data.copy()
+    found = find_modules(adata, selection={"n_references": 8}, threads=1)
+    found.write_to(adata)
+    activities = adata.obsm["semitones_activities"]
+    assert list(activities) == found.tables["modules"]["module"].to_pylist() != []
 
 
 def test_the_export_has_the_same_populations_and_markers(written, analysis):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MOST_FEATURES = 400
 _COLUMN_INCHES = 0.19
 _FULL_AREA = 110
-_TREE_INCHES = 3
+_LETTER_INCHES = 0.075
 
 
 class DotsPlotQuery(PlotQuery):
@@ -50,8 +50,8 @@ def dots(view: JobView, query: DotsPlotQuery) -> "Figure":
     axes.set_xticks(range(len(found.features)), map(label, found.features), rotation=90, size=8)
     axes.tick_params(length=0)
     axes.hlines(range(len(nodes)), *axes.get_xlim(), palette.GREY, linewidth=0.3, zorder=0)
-    beside = axes.inset_axes((-_TREE_INCHES / width, 0, _TREE_INCHES / width, 1))
-    draw_tree(beside, view, nodes, inches=_TREE_INCHES)
+    inches = 0.5 + _LETTER_INCHES * max(len(node.branches + label(node.name)) for node in nodes)
+    draw_tree(axes.inset_axes((-inches / width, 0, inches / width, 1)), view, nodes, inches=inches)
 
     add_colour_bar(axes, points, "mean / the marker's highest")
     shares = (0.25, 0.5, 1)
