@@ -99,7 +99,7 @@ class Job(Generic[Own]):
         return resolved
 
     def estimate(self, dataset: Dataset) -> Estimate:
-        return self.kind.estimate(self.own, self.checked(dataset), dataset.summary)
+        return self.kind.estimate(self.settled(dataset).own, self.checked(dataset), dataset.summary)
 
     def _planned(self, options: AnalysisOptions, summary: DatasetSummary) -> ResolvedOptions:
         return self.kind.plan(options, summary, Shape.of(summary))

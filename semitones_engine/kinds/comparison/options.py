@@ -4,6 +4,9 @@ from pydantic import Field
 
 from semitones_engine.spec.options import Columns, Options
 
+MOST_BYTES_OF_SUMS = 2**29
+"""Held at a time. More samples or references than fit take several passes over the matrix."""
+
 
 class ComparisonOptions(Options):
     """For each neighbourhood, finds the features that change between conditions, and whether it

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from semitones_engine.kinds.comparison.options import MOST_BYTES_OF_SUMS
 from semitones_engine.spec.arrays import Float32s, Float64s, Int64s
 from semitones_engine.stages.matrix.sparse_products import weighted_sums
 from semitones_engine.stages.scoring import Membership
@@ -17,7 +18,6 @@ from semitones_engine.storage.dataset import SparseMatrix
 
 _MIN_MEMBERSHIP = 0.1
 """Below this a cell is left out: thousands of faint members would outweigh the few real ones."""
-_BYTES_PER_PASS = 2**29
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Pseudobulk:
     ) -> Iterator[dict[int, Sums]]:
         """The sums of as many of `references` at a time as memory allows."""
         n_samples = self.cells.shape[1]
-        at_once = max(_BYTES_PER_PASS // (8 * n_samples * len(features)), 1)
+        at_once = max(MOST_BYTES_OF_SUMS // (8 * n_samples * len(features)), 1)
         for first in range(0, len(references), at_once):
             some = references[first : first + at_once]
             groups = (some[:, None] * n_samples + np.arange(n_samples)).ravel()

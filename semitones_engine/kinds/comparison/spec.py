@@ -1,12 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 
 from semitones_engine.kinds.comparison.labels import Labels
-from semitones_engine.kinds.comparison.options import ComparisonOptions
-from semitones_engine.kinds.comparison.study import study_of
+from semitones_engine.kinds.comparison.options import MOST_BYTES_OF_SUMS, ComparisonOptions
+from semitones_engine.kinds.comparison.study import MAX_CONDITIONS, study_of
 from semitones_engine.kinds.estimates import Estimate, estimate, matrix_of, scored_rows
 from semitones_engine.kinds.kind import JobKind
 from semitones_engine.spec.errors import OptionError
-from semitones_engine.spec.options import STAGES, AnalysisOptions
+from semitones_engine.spec.options import STAGES, AnalysisOptions, EmbeddingOptions
 from semitones_engine.spec.planning import Shape, is_spatial, plan
 from semitones_engine.spec.resolved import COMPUTED, ResolvedOptions
 from semitones_engine.spec.samples import sample_column
@@ -15,6 +17,8 @@ from semitones_engine.storage.dataset import Dataset
 from semitones_engine.storage.lookup import cells_where
 
 _COUNTED = ("counts", "binary")
+_NUMBERED_LEVELS = 4
+"""Assumed of a numeric column, whose summary does not count its values."""
 
 
 def _settle(
@@ -42,20 +46,28 @@ def _settle(
         raise OptionError(
             "confounded", f"Take the condition {own.condition!r} out of `adjust_for`."
         )
-    batch, split_by = embedding.batch, embedding.split_by
-    computed = embedding.source == COMPUTED
-    if options.embedding.batch == "auto" and (
-        batch is None or (computed and not _is_within(batch, own.condition, dataset))
-    ):
+    integrated = _integration(options.embedding, embedding, sample, own.condition, dataset)
+    own = own.model_copy(update={"sample": sample})
+    return own, options.model_copy(update={"embedding": integrated})
+
+
+def _integration(
+    asked: EmbeddingOptions,
+    planned: EmbeddingOptions,
+    sample: str,
+    condition: str,
+    dataset: Dataset,
+) -> EmbeddingOptions:
+    """With the batch named, a strong treatment cannot pass for a difference of populations."""
+
+    def leaves_conditions_apart(batch: str) -> bool:
+        return planned.source == COMPUTED and not _is_within(batch, condition, dataset)
+
+    batch = planned.batch
+    if asked.batch == "auto" and (batch is None or leaves_conditions_apart(batch)):
         batch = sample
-    if computed and batch and not _is_within(batch, own.condition, dataset):
-        # Integrating donors that each hold both conditions would leave the conditions apart.
-        split_by = own.condition
-    # With the batch named, a strong treatment cannot pass for a difference of populations.
-    chosen = options.embedding.model_copy(update={"batch": batch, "split_by": split_by})
-    return own.model_copy(update={"sample": sample}), options.model_copy(
-        update={"embedding": chosen}
-    )
+    split_by = condition if batch and leaves_conditions_apart(batch) else planned.split_by
+    return asked.model_copy(update={"batch": batch, "split_by": split_by})
 
 
 def _is_within(column: str, condition: str, dataset: Dataset) -> bool:
@@ -82,11 +94,13 @@ def _check(own: ComparisonOptions, options: ResolvedOptions, dataset: Dataset) -
 def _estimate(
     own: ComparisonOptions, options: ResolvedOptions, summary: DatasetSummary
 ) -> Estimate:
-    condition = next(column for column in summary.cell_columns if column.name == own.condition)
+    n_levels = {column.name: column.n_levels for column in summary.cell_columns}
+    n_conditions = min(n_levels[str(own.condition)] or _NUMBERED_LEVELS, MAX_CONDITIONS)
+    rows = scored_rows(options, summary)
     # `scores`, and `changes` for each level but the baseline.
-    return estimate(
-        options, summary, n_rows=(condition.n_levels or 2) * scored_rows(options, summary)
-    )
+    found = estimate(options, summary, n_rows=n_conditions * rows)
+    n_sums = rows * n_conditions * (n_levels.get(own.sample) or summary.n_cells)
+    return replace(found, memory_bytes=found.memory_bytes + min(8 * n_sums, MOST_BYTES_OF_SUMS))
 
 
 COMPARISON = JobKind(

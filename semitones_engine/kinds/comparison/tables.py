@@ -55,20 +55,24 @@ def abundance_table(
     found: Abundance, study: Study, references: pa.Array, parents: pa.Array, options: TestingOptions
 ) -> pa.Table:
     """`parents` names each reference's parent, or is null."""
-    change, p = found.effects.log2_fold_change.T.ravel(), found.effects.p_value
+    change, p = found.effects.log2_fold_change, found.effects.p_value
+    parent = np.asarray(pc.index_in(parents, value_set=references).fill_null(-1), np.int64)
     q = np.array([q_values(row, options.correction) for row in p])
+    direction = np.sign(change).astype(np.int64) * _evidence(change, p, q, options)["significant"]
+    within = np.array([shifted_within(row, parent) for row in direction])
+    # Shifts come by the dozen, and would lower the bar for all other changes.
+    without = np.array([q_values(row, options.correction) for row in np.where(within < 0, p, 1)])
+    q = np.where(within < 0, without, q)
+
     levels = study.model.design.levels
     columns = {
         "reference": named(np.repeat(np.arange(len(references)), len(levels)), references),
         "level": named(np.tile(levels, len(references)), pa.array(study.levels)),
-        "log2_fold_change": change.astype(np.float32),
+        "log2_fold_change": change.T.ravel().astype(np.float32),
         "log2_share_change": found.log2_share_change.T.ravel().astype(np.float32),
     }
-    columns |= _evidence(change, p.T.ravel(), q.T.ravel(), options)
-    parent = np.asarray(pc.index_in(parents, value_set=references).fill_null(-1), np.int64)
-    direction = (np.sign(change) * columns["significant"]).astype(np.int64).reshape(-1, len(levels))
-    within = np.column_stack([shifted_within(one, parent) for one in direction.T]).ravel()
-    return pa.table(columns | {"shift_within": named_or_null(within, references)})
+    columns |= _evidence(change.T.ravel(), p.T.ravel(), q.T.ravel(), options)
+    return pa.table(columns | {"shift_within": named_or_null(within.T.ravel(), references)})
 
 
 def samples_table(

@@ -44,7 +44,8 @@ def test_changes_are_found_where_they_are_and_at_their_size(study, paired):
     changes = table(paired, "changes")
     changes = changes[changes.reference.map(own_share(paired, study.obs.type == "type_0")) > 0.95]
     truth = study.var.change[changes.feature].to_numpy()
-    assert np.median(np.abs(changes.log2_fold_change - truth)[truth != 0]) < 0.3
+    ratios = changes.log2_fold_change[truth != 0] / truth[truth != 0]
+    assert ratios.median() == pytest.approx(1, abs=0.15)
     assert not table(paired, "abundance").significant.any()
     assert (paired.own.baseline, paired.own.sample) == ("ctrl", "sample")
 

@@ -59,7 +59,7 @@ def test_soft_sums_have_the_variance_of_counts_in_however_many_passes(monkeypatc
         np.testing.assert_allclose(sums.counts.var(axis=1), sums.counts.mean(axis=1), rtol=0.1)
         assert sums.sampling_variance().mean() == pytest.approx(sums.counts.sum(0).mean(), rel=0.1)
 
-    monkeypatch.setattr(pseudobulk, "_BYTES_PER_PASS", 1)
+    monkeypatch.setattr(pseudobulk, "MOST_BYTES_OF_SUMS", 1)
     for reference, part in enumerate(bulk.sums(entries, np.arange(4000), np.arange(3))):
         np.testing.assert_array_equal(part[reference].counts, whole[reference].counts)
 
