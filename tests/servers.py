@@ -20,10 +20,11 @@ import redis
 
 def eventually(condition, seconds=60):
     """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"not true within {seconds} s"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"not true within {seconds} s"
+        time.sleep(min(0.02 + waited / 30, 1))  # asking often would slow what is waited for
     return value
 
 
