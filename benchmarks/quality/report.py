@@ -16,7 +16,7 @@ def report_size(n_cells=1_000_000):
     """A comparison of 40 types in 120 samples. Few genes do, as only the best are shown."""
     random = np.random.default_rng(0)
     types, sample = random.integers(40, size=n_cells), random.integers(120, size=n_cells)
-    means = np.where(random.random((40, 60)) < 0.06, 6, 0.03)
+    means = np.where(random.random((40, 50)) < 0.06, 6, 0.03)
     parts = [
         sparse.csr_matrix(random.poisson(means[part]), dtype=np.float32)
         for part in np.array_split(types, 20)
@@ -27,6 +27,11 @@ def report_size(n_cells=1_000_000):
     request = {"kind": "comparison", "condition": "treated", "baseline": False}
     with tempfile.TemporaryDirectory() as folder:
         data.write_h5ad(path := Path(folder, "study.h5ad"))
-        order = Order([path], {"name": "study"}, request | {"embedding": {"batch": None}})
+        order = Order(
+            [path],
+            {"name": "study"},
+            request
+            | {"embedding": {"source": "X_umap", "batch": None}, "testing": {"cross_fit": False}},
+        )
         LocalJob(order).save_report(report := Path(folder, "report.html"))
         yield {"cells": n_cells, "MB": report.stat().st_size / 1e6}

@@ -54,20 +54,29 @@ class Populations:
         return np.concatenate(run_blocks(label, len(similarities), block=CELLS_PER_BLOCK))
 
 
-def find_populations(similarities: Float32s, membership: Membership) -> Populations:
-    """`similarities` is cells x references. It is read once; the rest is done on a sample."""
+def find_populations(
+    similarities: Float32s, membership: Membership, *, eligible: Bools | None = None
+) -> Populations:
+    """`similarities` is cells x references. It is read once; the rest is done on a sample.
+
+    Only `eligible` references, by default all, shape the populations.
+    """
     scale = Scale.of(similarities, membership)
-    sample = sample_cells(similarities, membership, scale)
+    whole = sample_cells(similarities, membership, scale)
+    used = np.arange(len(scale.span)) if eligible is None else np.flatnonzero(eligible)
+    sample = Sample(whole.memberships[:, used], whole.weights, whole.merits[used])
     group = partition.divide(sample)
     rare = _rare(sample, group)
     # What is left of a group without its rare populations may have a better fit than the whole.
     is_left = np.asarray((sample.memberships[:, rare] <= _MEMBER).all(axis=1))
     common = _best_fits(sample, group, is_left)
     kept = ~_splinters(sample, group, common)
-    pulls = partition.attractions(partition.summed_memberships(sample, group), sample.sizes)
-    same_as = find_repeats(sample, np.append(common[kept], rare))
-    parent = find_parents(sample, same_as)
-    return Populations(same_as, parent, common[kept], rare, pulls[:, kept], scale)
+    sums = partition.summed_memberships(sample, group)
+    pulls = np.zeros((len(scale.span), kept.sum()), np.float32)
+    pulls[used] = partition.attractions(sums, sample.sizes)[:, kept]
+    common, rare = used[common[kept]], used[rare]
+    same_as = find_repeats(whole, np.append(common, rare))
+    return Populations(same_as, find_parents(whole, same_as), common, rare, pulls, scale)
 
 
 def _best_fits(sample: Sample, group: Int64s, counted: Bools | bool = True) -> Int64s:

@@ -60,6 +60,15 @@ def test_a_walk_that_has_reached_every_cell_does_not_stand_for_one_that_has_not(
     assert populations_of(similarities).same_as[OTHER] == OTHER_AGAIN
 
 
+def test_a_reference_that_is_not_eligible_is_in_the_tree_and_is_no_population():
+    similarities, every = neighbourhoods(500), np.ones(7, np.bool_)
+    found = find_populations(
+        similarities, Membership.of(similarities), eligible=np.arange(7) != RARE
+    )
+    assert found.parent[RARE] == THIRD
+    assert set(found.of_cells(similarities, every)) == {LEFT, RIGHT, OTHER, THIRD}
+
+
 def test_the_sample_is_small_and_gives_the_overlaps_of_all_cells():
     similarities = neighbourhoods(200_000)
     membership = Membership.of(similarities)
