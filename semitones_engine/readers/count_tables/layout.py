@@ -129,7 +129,7 @@ def _first_lines(file: InputFile, budget: Budget) -> list[tuple[str, int, int]]:
 
 
 def _unquoted(line: str) -> str:
-    return re.sub(r'"[^"]*"', "", line).strip(" ")
+    return re.sub(r'"[^"]*"', "_", line).strip(" ")
 
 
 def _split(lines: list[str], delimiter: str) -> list[list[str]]:

@@ -23,6 +23,7 @@ FORMS = {
     "R": table(SAMPLE, sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
     "R by cell": table(SAMPLE, cells_as_rows=True, sep="\t", index_label=False),
     "all quoted": table(SAMPLE, quoting=csv.QUOTE_ALL),
+    "all quoted, with spaces": table(SAMPLE, quoting=csv.QUOTE_ALL, sep=" "),
     "floats": table(SAMPLE, values=SAMPLE.counts * 1.0, float_format="%.3e"),
     "points": table(SAMPLE, values=SAMPLE.counts * 1.0),
     "German": table(SAMPLE, values=SAMPLE.counts * 1.0, sep=";", decimal=","),
