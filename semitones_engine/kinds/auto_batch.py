@@ -26,8 +26,8 @@ def review_batch(asked: AnalysisOptions, pipeline: Pipeline) -> tuple[bool, list
             points, sample, seed=embedder.seed
         )
     else:
-        points = pipeline.dataset.embeddings[options.source][pipeline.prepared.cell_index]
-        stands, use = differ_little(points, sample), "taken as a covariate"
+        stored = pipeline.dataset.embeddings[options.source][pipeline.prepared.cell_index]
+        stands, use = differ_little(stored, sample), "taken as a covariate"
     samples = f"The {sample.max() + 1} samples in the column {options.batch!r}"
     if stands:
         detail = f"{samples} were {use}. Set `embedding.batch` to another column, or to null."

@@ -21,9 +21,9 @@ def sample_column(summary: DatasetSummary, *, spatial: bool) -> str | None:
 
     `spatial` says that neighbourhoods come from positions in a tissue.
     """
-    stems = _SAMPLES + _SLIDES
+    stems = [*_SAMPLES, *_SLIDES]
     if any(column.name == "instance_id" for column in summary.cell_columns):
-        stems += ("region",)  # SpatialData's word for a section; elsewhere it means anatomy
+        stems.append("region")  # SpatialData's word for a section; elsewhere it means anatomy
     found = [
         column
         for stem in stems

@@ -63,7 +63,7 @@ def harmonised(components: Float32s, sample: Int64s, *, seed: int) -> Float32s:
             centred[cells] = unit(own - weights @ model.offsets[number]) * lengths
 
     run_blocks(correct, len(points), block=_BLOCK)
-    return centred
+    return np.asarray(centred)
 
 
 def unit(vectors: Float32s) -> Float32s:
