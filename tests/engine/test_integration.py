@@ -6,7 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from benchmarks.quality.samples import f1_by_label, one_sided
+from benchmarks.quality.simulated_study import simulated_study
 from semitones_engine import find_markers
+from semitones_engine.stages.embedding.neighbours import nearest
 from tests.engine.studies import study
 
 FEW = {"selection": {"n_references": 12}}
@@ -151,3 +153,11 @@ def test_the_evidence_is_that_of_the_obvious_formulas():
 def test_a_job_without_markers_has_the_columns_too(donors):
     markers = find_markers(donors, testing={"n_sds": 1e6}, **FEW).tables["markers"]
     assert markers.select(["samples_tested", "samples_agreeing"]).num_rows == 0
+
+
+def test_a_change_in_one_population_does_not_split_the_others():
+    data = simulated_study(5, changed=0.1, cells=200, n_features=1000, seed=1)
+    points = find_markers(data, until="embedding").pipeline.embedder.space.points
+    condition = pd.factorize(data.obs["condition"])[0]
+    alike = condition[nearest(points, points, 16)[:, 1:]] == condition[:, None]
+    assert alike[data.obs["type"] != "type_0"].mean() < 0.58

@@ -76,7 +76,7 @@ def _fit(samples: list[Float32s], seed: int) -> _Model:
     sizes = np.array([len(points) for points in samples], np.float32)
     n_clusters = int(np.clip(sizes.sum() // _CELLS_PER_CLUSTER, 1, _CLUSTERS))
     scatters = np.array([_scatter(points) for points in samples])
-    damping, corrected = _damping(scatters.sum(axis=0)), _roughly_aligned(samples, scatters)
+    within, corrected = scatters.sum(axis=0), _roughly_aligned(samples, scatters)
     centres = unit(kmeans_centres(np.vstack(corrected), n_clusters, seed=seed))
     rewards = np.ones((len(samples), n_clusters), np.float32)
     for _ in range(_ROUNDS):
@@ -86,7 +86,7 @@ def _fit(samples: list[Float32s], seed: int) -> _Model:
             counts = np.array([own.sum(axis=0) for own in weights])
             rewards = _next_rewards(rewards, counts, sizes / sizes.sum())
         centres = unit(_sums(weights, corrected).sum(axis=0))
-        means, offsets = _regress(_sums(weights, samples), counts, damping)
+        means, offsets = _regress(_sums(weights, samples), counts, within)
         corrected = [unit(z - r @ w) for z, r, w in zip(samples, weights, offsets, strict=True)]
     return _Model(unit(means + offsets), rewards, offsets)
 
@@ -113,7 +113,7 @@ def _next_rewards(rewards: Float32s, counts: Float32s, shares: Float32s) -> Floa
     return np.asarray((rewards * ratio) ** (_THETA / (1 + _THETA)))
 
 
-def _regress(sums: Float32s, counts: Float32s, damping: Float32s) -> tuple[Float32s, Float32s]:
+def _regress(sums: Float32s, counts: Float32s, scatter: Float32s) -> tuple[Float32s, Float32s]:
     """The clusters' means and the samples' offsets from them, shrunk to each sample's shift."""
     n = counts[:, :, None] + 1e-12
     # A cluster says of a sample's shift only as much as other samples share it.
@@ -125,7 +125,7 @@ def _regress(sums: Float32s, counts: Float32s, damping: Float32s) -> tuple[Float
         offsets = shifts + (rest - n * means) / (n + _RIDGE)
         total = (shared * offsets).sum(axis=1, keepdims=True)
         shifts = total / (shared.sum(axis=1, keepdims=True) + _RIDGE)
-    return means, shifts + (offsets - shifts) @ damping
+    return means, _damped(offsets, shifts, scatter)
 
 
 def _scatter(points: Float32s) -> Float32s:
@@ -150,12 +150,15 @@ def _roughly_aligned(samples: list[Float32s], scatters: Float32s) -> list[Float3
     ]
 
 
-def _damping(scatter: Float32s) -> Float32s:
-    """Scales each axis by the noise's share of its variance within samples.
+def _damped(offsets: Float32s, shifts: Float32s, scatter: Float32s) -> Float32s:
+    """The offsets, with their local part scaled by the noise's share of each axis of `scatter`.
 
     What varies within a sample is no effect of the sample, and a local offset along it mostly says
     that the samples hold different cells there. The median axis stands for the noise.
     """
     variances, axes = np.linalg.eigh(scatter)
     noise = max(np.median(variances), np.float32(1e-12))
-    return np.asarray((axes * (noise / np.maximum(variances, noise))) @ axes.T, np.float32)
+    own, whole = offsets @ axes, shifts @ axes
+    damped = whole + (own - whole) * (noise / np.maximum(variances, noise))
+    # It may only lessen an offset, or one population's change would split those that have none.
+    return np.asarray(np.clip(damped, np.minimum(own, 0), np.maximum(own, 0)) @ axes.T, np.float32)
