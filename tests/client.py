@@ -9,7 +9,9 @@ WAIT = {"Prefer": "wait=200"}
 
 class Api(httpx.Client):
     def __init__(self, url, **options):
-        super().__init__(base_url=url, timeout=240, trust_env=False, **options)
+        # The server closes an idle connection after 5 s, perhaps just as it is used again.
+        limits = httpx.Limits(keepalive_expiry=2)
+        super().__init__(base_url=url, timeout=240, limits=limits, trust_env=False, **options)
 
     def upload(self, source, **options):
         """The dataset once read or failed, from bytes, a file, or a folder (sent as multipart)."""
