@@ -42,7 +42,8 @@ def test_changes_are_found_where_they_are_and_at_their_size(study, paired):
     assert found["false discovery rate"] < 0.12
     assert found["power"] > 0.5
     changes = table(paired, "changes")
-    changes = changes[changes.reference.map(own_share(paired, study.obs.type == "type_0")) > 0.95]
+    shares = changes.reference.astype(str).map(own_share(paired, study.obs.type == "type_0"))
+    changes = changes[shares > 0.95]
     truth = study.var.change[changes.feature].to_numpy()
     ratios = changes.log2_fold_change[truth != 0] / truth[truth != 0]
     assert ratios.median() == pytest.approx(1, abs=0.15)
