@@ -8,6 +8,8 @@ from semitones_engine.stages.populations.sample import Sample
 NONE = -1
 _SAME = 0.6
 """The correlation of two memberships from which one reference stands for both."""
+_FADING = 0.68
+"""Below this share of the sharpest population's sharpness, a neighbourhood has no edge."""
 _LINEAGE = {"held": 0.8, "larger": 1.3}
 _PARENT = {"held": 0.7, "larger": 1.6}
 """A parent must leave enough other cells for a contrast with them."""
@@ -17,7 +19,8 @@ def find_repeats(sample: Sample, populations: Int64s) -> Int64s:
     """For each reference, the distinct one that is most like it, or `NONE` if it is distinct.
 
     `populations` are distinct, and so is one reference for each set of them that lie in one: their
-    lineage. Any other is distinct if it repeats none of these, and none with a sharper edge.
+    lineage. Any other is distinct if it repeats none of these, and none with a sharper edge. One
+    without an edge repeats whatever it lies in, as a mere patch of it.
     """
     covariance = sample.overlaps - np.outer(sample.sizes, sample.sizes) / sample.weights.sum()
     spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-12))
@@ -29,8 +32,11 @@ def find_repeats(sample: Sample, populations: Int64s) -> Int64s:
         held = tuple(np.flatnonzero(lies_in[:, reference]))
         distinct[reference] |= len(held) > 1 and held not in lineages
         lineages.add(held)
+    fades = sample.sharpness < _FADING * sample.sharpness[populations].max()
+    is_patch_of = _lies_in(sample, **_PARENT) & fades[:, None]
     for reference in sharpest_first:
-        distinct[reference] |= not (correlation[reference, distinct] >= _SAME).any()
+        repeats = (correlation[reference] >= _SAME) | is_patch_of[reference]
+        distinct[reference] |= not repeats[distinct].any()
     return np.where(distinct, NONE, np.where(distinct, correlation, -np.inf).argmax(axis=1))
 
 

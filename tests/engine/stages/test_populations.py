@@ -69,6 +69,13 @@ def test_a_reference_that_is_not_eligible_is_in_the_tree_and_is_no_population():
     assert set(found.of_cells(similarities, every)) == {LEFT, RIGHT, OTHER, THIRD}
 
 
+def test_a_patch_without_an_edge_repeats_the_population_that_it_lies_in():
+    similarities = neighbourhoods(500)
+    similarities[:, OTHER_AGAIN] = 0
+    similarities[220:260, OTHER_AGAIN] = np.linspace(0, 1, 40) ** 3
+    assert populations_of(similarities).same_as[OTHER_AGAIN] == OTHER
+
+
 def test_the_sample_is_small_and_gives_the_overlaps_of_all_cells():
     similarities = neighbourhoods(200_000)
     membership = Membership.of(similarities)
