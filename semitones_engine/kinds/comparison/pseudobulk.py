@@ -52,6 +52,8 @@ class Pseudobulk:
     """References x samples: (sum p)^2 / sum p^2, where p is a cell's weight x its depth."""
     cell_counts: Float64s
     """`cells`, scaled so that they behave as counts."""
+    overlap: Float64s
+    """References x references: the sum over cells of the product of two memberships."""
 
     @classmethod
     def of(
@@ -66,7 +68,7 @@ class Pseudobulk:
         group, shape = reference * n_samples + sample[rows[cell]], (len(bar), n_samples)
 
         def total(values: Float64s) -> Float64s:
-            return np.asarray(np.bincount(group, values, len(bar) * n_samples)).reshape(shape)
+            return np.bincount(group, values, len(bar) * n_samples).astype(float).reshape(shape)
 
         cells, parts = total(w), w * depth[cell]
         to_counts = _ratio(total(parts), total(w * parts))
@@ -75,7 +77,9 @@ class Pseudobulk:
             shape=(len(sample), cells.size),
         )
         cell_counts = cells * _ratio(cells.sum(axis=1), total(w * w).sum(axis=1))[:, None]
-        return cls(weights, cells, _ratio(total(parts) ** 2, total(parts**2)), cell_counts)
+        effective_cells = _ratio(total(parts) ** 2, total(parts**2))
+        members = sparse.csr_array((w, (cell, reference)), shape=member.shape)
+        return cls(weights, cells, effective_cells, cell_counts, (members.T @ members).toarray())
 
     def sums(
         self, entries: SparseMatrix, features: Int64s, references: Int64s

@@ -47,13 +47,13 @@ def run(pipeline: Pipeline, own: ComparisonOptions) -> Output:
             used[position, testable[position].samples] = True
         reasons = [None if i in changes else _reason(one) for i, one in enumerate(designs)]
         references = markers.tables["references"]
-        names, parents = (references[name].combine_chunks() for name in ("reference", "parent"))
+        names = references["reference"].combine_chunks()
         features = prepared.features.take(pipeline.columns.index)
         own_tables = {
             "references": references.append_column("tested", pa.array(used.any(axis=1)))
             .append_column("reason", pa.array(reasons, pa.string())),
             "changes": tables.changes_table(changes, study, names, features, testing),
-            "abundance": tables.abundance_table(abundance, study, names, parents, testing),
+            "abundance": tables.abundance_table(abundance, study, names, bulk.overlap, testing),
             "samples": tables.samples_table(bulk.cells, used, totals, study, names),
         }  # fmt: skip
     warnings = notices.choices(study, own.sample, pipeline.options) + notices.untested(reasons)

@@ -6,25 +6,21 @@ Some neighbourhoods in it then gain what others lose, though it has as many cell
 
 import numpy as np
 
-from semitones_engine.spec.arrays import Int64s
+from semitones_engine.spec.arrays import Float64s, Int64s
+
+_HELD = 0.8
+"""The share of a neighbourhood that another must hold to enclose it."""
 
 
-def shifted_within(direction: Int64s, parent: Int64s) -> Int64s:
-    """For each reference that changed: its nearest ancestor that holds gains and losses, or -1.
+def shifted_within(direction: Int64s, overlap: Float64s) -> Int64s:
+    """For each reference that changed: the smallest around it with gains and losses, or -1.
 
-    `direction` is 1 for a significant gain, -1 for a loss and else 0. `parent` is -1 for none.
+    `direction` is 1 for a significant gain, -1 for a loss and else 0. `overlap` is references x
+    references: the sum over cells of the product of two memberships.
     """
-    ancestors = {int(one): _ancestors(int(one), parent) for one in np.flatnonzero(direction)}
-    holding = {(ancestor, direction[one]) for one, line in ancestors.items() for ancestor in line}
-    found = np.full(len(parent), -1)
-    for one, line in ancestors.items():
-        own = direction[one]
-        found[one] = next((a for a in line if direction[a] != own and (a, -own) in holding), -1)
-    return found
-
-
-def _ancestors(reference: int, parent: Int64s) -> list[int]:
-    line = []
-    while (reference := int(parent[reference])) >= 0:
-        line.append(reference)
-    return line
+    size = np.diag(overlap)
+    inside = overlap >= _HELD * size[:, None]
+    both = inside[direction > 0].any(axis=0) & inside[direction < 0].any(axis=0)
+    around = inside & both & (direction != direction[:, None]) & (size > size[:, None])
+    around[direction == 0] = False
+    return np.where(around.any(axis=1), np.where(around, size, np.inf).argmin(axis=1), -1)

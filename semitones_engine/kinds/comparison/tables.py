@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import special
 
 from semitones_engine.kinds.comparison.abundance import Abundance
@@ -52,14 +51,12 @@ def changes_table(
 
 
 def abundance_table(
-    found: Abundance, study: Study, references: pa.Array, parents: pa.Array, options: TestingOptions
+    found: Abundance, study: Study, references: pa.Array, overlap: Float64s, options: TestingOptions
 ) -> pa.Table:
-    """`parents` names each reference's parent, or is null."""
     change, p = found.effects.log2_fold_change, found.effects.p_value
-    parent = np.asarray(pc.index_in(parents, value_set=references).fill_null(-1), np.int64)
     q = np.array([q_values(row, options.correction) for row in p])
     direction = np.sign(change).astype(np.int64) * _evidence(change, p, q, options)["significant"]
-    within = np.array([shifted_within(row, parent) for row in direction])
+    within = np.array([shifted_within(row, overlap) for row in direction])
     # Shifts come by the dozen, and would lower the bar for all other changes.
     without = np.array([q_values(row, options.correction) for row in np.where(within < 0, p, 1)])
     q = np.where(within < 0, without, q)

@@ -157,9 +157,12 @@ def test_the_loss_of_the_commonest_population_is_no_gain_of_the_others():
 
 
 def test_a_gain_beside_a_loss_in_one_population_is_a_shift_and_a_lone_loss_is_not():
-    parent = np.array([-1, 0, 0, 2, -1, 4, 4])
+    spans = [(0, 6), (0, 3), (3, 6), (4, 6), (6, 10), (6, 8), (8, 10)]
+    members = np.array(
+        [[first <= cell < last for cell in range(10)] for first, last in spans], float
+    )
     direction = np.array([0, 1, -1, -1, 0, -1, 0])
-    assert shifted_within(direction, parent).tolist() == [-1, 0, 0, 0, -1, -1, -1]
+    assert shifted_within(direction, members @ members.T).tolist() == [-1, 0, 0, 0, -1, -1, -1]
 
 
 def test_a_sample_that_lost_its_partner_is_not_used():
