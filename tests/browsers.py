@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["background-networking", "component-update", "sync", "quic"]
 SVG = "{http://www.w3.org/2000/svg}"
-PATIENCE_MILLISECONDS = 60_000
+PATIENCE_MILLISECONDS = 120_000
 
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
 

@@ -19,6 +19,8 @@ PREFERENCES = {
     "network.proxy.type": 0,
     "network.dns.disabled": True,
 }
+WITHOUT_DISPLAY = {"MOZ_WEBGL_FORCE_EGL": "1", "EGL_PLATFORM": "surfaceless"}
+"""WebGL through Mesa, which needs no X server."""
 
 
 class Firefox:
@@ -37,7 +39,7 @@ class Firefox:
         """The first such element whose text or label holds `text`, once there is one."""
         script = f"""[...document.querySelectorAll({json.dumps(selector)})]
             .find(each => (each.textContent + each.ariaLabel).includes({json.dumps(text)}))"""
-        return {"sharedId": eventually(lambda: self._evaluate(script).get("sharedId"), 200)}
+        return {"sharedId": eventually(lambda: self._evaluate(script).get("sharedId"), 120)}
 
     def value(self, script):
         return self._evaluate(script).get("value")
@@ -91,7 +93,10 @@ def firefox(folder):
     command = [program, "--headless", "--profile", profile, "--remote-debugging-port", "0"]
     with log.open("w") as output:
         process = subprocess.Popen(
-            command, stdout=output, stderr=output, env=os.environ | {"HOME": str(folder)}
+            command,
+            stdout=output,
+            stderr=output,
+            env=os.environ | WITHOUT_DISPLAY | {"HOME": str(folder)},
         )
     try:
         address = eventually(lambda: re.search(r"ws://\S+", log.read_text()), 200)[0]

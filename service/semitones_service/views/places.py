@@ -14,7 +14,7 @@ from semitones_engine.storage.dataset import Dataset
 from semitones_service.views.columns import groups_in
 
 MOST_DIMENSIONS = 3
-_GAP = 0.12
+_GAP = 0.15
 """Between slides, as a share of the largest one's longer side. Their names are written in it."""
 
 

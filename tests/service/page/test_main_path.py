@@ -14,7 +14,6 @@ from semitones_engine.simulation import simulate
 from tests.browsers import Person, expect, fetched, in_shell, plotted
 from tests.firefox import firefox
 from tests.servers import eventually
-from tests.stacks import SEMITONES, environment
 
 MARKUP = "<img src=x>'"
 ENTER = "\ue007"
@@ -121,9 +120,8 @@ def test_from_samples_to_a_paired_comparison_a_figure_and_the_report(page, api, 
 
 def test_it_works_with_a_key_under_a_prefix_and_outlasts_a_restart(browser, new_stack, marked_up):
     stack = new_stack(path_prefix="/tools/markers")
-    create = [*SEMITONES, "keys", "create", "lab"]
-    key = in_shell(" ".join(create), env=environment(**stack.settings), text=True).strip()
     page = Person(browser, f"{stack.start().url}/tools/markers")
+    key = stack.client("lab").headers["Authorization"].removeprefix("Bearer ")
     page.goto(page.base)
     for attempt in ("wrong", key):
         page.get_by_label("API key").fill(attempt)

@@ -80,6 +80,14 @@ def test_populations_are_contrasted_with_each_other_and_with_their_parents(page,
     expect(page.panel).to_contain_text("higher at reference 1 than in")
 
 
+def test_a_gene_that_is_no_marker_of_a_contrast_is_still_shown(page, api, contrast, cells):
+    markers = {row["feature"] for row in api.rows(contrast, "markers")}
+    gene = next(name for name in cells.var_names if name not in markers)
+    page.open(contrast, feature=gene)
+    expect(page.legend.locator("strong")).to_have_text(gene)
+    expect(page.panel).to_contain_text("higher in A")
+
+
 def test_a_module_shows_its_features_and_its_activity(page, api, job):
     page.open(job)
     page.press("Modules")

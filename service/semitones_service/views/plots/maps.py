@@ -120,12 +120,20 @@ def _draw_cells(
     layers = np.array(colouring.layers, np.uint8)[colouring.shades[cells]]
     cells = cells[np.argsort(layers, kind="stable")]
     many = len(cells) > _MOST_VECTOR_POINTS
-    area = np.clip((90_000 if spatial else 30_000) / max(len(cells), 1), 1.5, 200)
+    area = np.clip(_paper(points[cells], spatial=spatial) / max(len(cells), 1), 1.5, 200)
     if many:
         cells = cells[_topmost(points[cells])]
     colours = to_rgba_array(colouring.palette)[colouring.shades[cells]]
     x, y = points[cells].T
     axes.scatter(x, y, area, colours, linewidths=0, rasterized=many)
+
+
+def _paper(points: Float32s, *, spatial: bool) -> float:
+    """The square points that all dots share. A tissue's dots fill its outline."""
+    if not spatial or not len(points):
+        return 30_000
+    short, long = np.sort(np.ptp(points, axis=0))
+    return 70_000 * float(short / (long or 1))
 
 
 def _topmost(points: Float32s) -> Int64s:

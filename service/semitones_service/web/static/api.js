@@ -29,7 +29,11 @@ export const tablePath = (job, name) => `${jobPath(job.id)}/results/${name}`;
 /** A request that only reads is repeated until the service answers, so a restart breaks no screen. */
 export async function send(path, query, options = {}) {
   const { json, method = "GET", reads = method === "GET", signal } = options;
-  const headers = { ...options.headers, ...authorization(), ...(json && { "Content-Type": "application/json" }) };
+  const headers = {
+    ...options.headers,
+    ...authorization(),
+    ...(json && { "Content-Type": "application/json" }),
+  };
   const request = { method, headers, signal, body: json && JSON.stringify(json) };
   const response = await fetch(url(path, query), request).catch(() => signal?.throwIfAborted());
   if (!response || isFromProxy(response)) {
@@ -47,7 +51,8 @@ export async function send(path, query, options = {}) {
   return response;
 }
 
-const isFromProxy = ({ status, headers }) => status >= 502 && status <= 504 && !headers.get("Content-Type")?.includes("json");
+const isFromProxy = ({ status, headers }) =>
+  status >= 502 && status <= 504 && !headers.get("Content-Type")?.includes("json");
 
 export const get = async (path, query, options) => (await send(path, query, options)).json();
 export const post = (path, query) => get(path, query, { method: "POST" });
@@ -107,7 +112,8 @@ export function upload(path, query, body, onProgress, signal) {
 
 function refusal(status, body) {
   try {
-    return new Error(JSON.parse(body).detail);
+    const { detail, code } = JSON.parse(body);
+    return Object.assign(new Error(detail), { code });
   } catch {
     // A proxy answers with a page of its own.
     return new Error(`The server answered with status ${status}.`);

@@ -11,7 +11,9 @@ import { land } from "./ui/focus.js";
 import { problem } from "./ui/messages.js";
 import { datasetName } from "./ui/words.js";
 
-const [main, trail, account, lost] = ["main", "#trail", "#account", "#lost"].map((part) => document.querySelector(part));
+const [main, trail, account, lost] = ["main", "#trail", "#account", "#lost"].map((part) =>
+  document.querySelector(part),
+);
 let shown = null;
 
 async function route() {

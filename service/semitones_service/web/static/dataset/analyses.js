@@ -13,23 +13,40 @@ export function listAnalyses(jobs, refresh) {
   const entry = (job) => {
     const title = jobTitle(job);
     const view = viewOf(job, jobs);
-    const parts = [el("strong", title), el(`span.${job.status}`, about(job)), el("time", when(job.created_at))];
+    const parts = [
+      el("strong", title),
+      el(`span.${job.status}`, about(job)),
+      el("time", when(job.created_at)),
+    ];
     const action = (verb, ask) =>
-      button(verb, () => ask(job, refresh), ".link", { ariaLabel: `${verb} ${title}`, dataset: { key: verb + job.id } });
+      button(verb, () => ask(job, refresh), ".link", {
+        ariaLabel: `${verb} ${title}`,
+        dataset: { key: verb + job.id },
+      });
     return el(
       "li",
-      view ? el("a.entry", { href: address.href(view), dataset: { key: job.id } }, parts) : el("div.entry", parts),
+      view
+        ? el("a.entry", { href: address.href(view), dataset: { key: job.id } }, parts)
+        : el("div.entry", parts),
       action("Rename", askToRename),
       action("Delete", askToDelete),
     );
   };
-  return analyses.length > 0 && [el("h2.later", "Earlier analyses"), el("ul.card.entries.stacked", analyses.map(entry))];
+  return (
+    analyses.length > 0 && [
+      el("h2.later", "Earlier analyses"),
+      el("ul.card.entries.stacked", analyses.map(entry)),
+    ]
+  );
 }
 
 function viewOf(job, jobs) {
   const { id, kind, dataset, status, request } = job;
   if (studyOf(job)) return { dataset, job: id };
-  const isShown = kind === "annotation" && status === "succeeded" && jobs.some((other) => other.id === request.from && studyOf(other));
+  const isShown =
+    kind === "annotation" &&
+    status === "succeeded" &&
+    jobs.some((other) => other.id === request.from && studyOf(other));
   return isShown && { dataset, job: request.from, annotation: id };
 }
 

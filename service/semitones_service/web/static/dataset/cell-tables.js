@@ -28,7 +28,10 @@ export function tableAdder({ dataset, signal, reload }) {
       await reload();
     } catch (error) {
       const again = form((values) => add(file, values), choiceFields(), el("button", "Add it again"));
-      fill(place, error.name !== "AbortError" && [problem(error.message, `${file.name} was not added`), again]);
+      fill(
+        place,
+        error.name !== "AbortError" && [problem(error.message, `${file.name} was not added`), again],
+      );
     }
   }
   return [chooser("Add a sample sheet or a table of cells…", {}, ([[, file]]) => add(file), ".link"), place];
@@ -38,7 +41,14 @@ const choiceFields = () =>
   el(
     "div.fields",
     ["cell_column", "prefix"].map((name) => field(LABELS[name], el("input", { name }))),
-    field(LABELS.decimal, select("decimal", [["", "Automatic"], [".", "Point"], [",", "Comma"]])),
+    field(
+      LABELS.decimal,
+      select("decimal", [
+        ["", "Automatic"],
+        [".", "Point"],
+        [",", "Comma"],
+      ]),
+    ),
   );
 
 export function listTables(jobs, { dataset, reload }) {
@@ -51,8 +61,18 @@ export function listTables(jobs, { dataset, reload }) {
         await api.remove(api.jobPath(job.id));
         await reload();
       }
-      const ask = () => confirmRemoval("Remove", name, "Its columns leave the dataset. Finished analyses keep their results.", remove);
+      const ask = () =>
+        confirmRemoval(
+          "Remove",
+          name,
+          "Its columns leave the dataset. Finished analyses keep their results.",
+          remove,
+        );
       const remover = button("Remove", ask, ".link", { ariaLabel: `Remove ${name}` });
-      return el("div.added", el("div.titled", el("span", "Added: ", el("b", name)), remover), notes(newNotices(job, dataset)));
+      return el(
+        "div.added",
+        el("div.titled", el("span", "Added: ", el("b", name)), remover),
+        notes(newNotices(job, dataset)),
+      );
     });
 }

@@ -12,7 +12,13 @@ export function contents({ dataset, reload }) {
 
   function remover(kind, name) {
     const remove = () => api.remove(`${api.datasetPath(dataset.id)}/cells`, { [kind]: name }).then(reload);
-    const ask = () => confirmRemoval("Remove", `the ${kind} ${name}`, "Finished analyses keep their results. This cannot be undone.", remove);
+    const ask = () =>
+      confirmRemoval(
+        "Remove",
+        `the ${kind} ${name}`,
+        "Finished analyses keep their results. This cannot be undone.",
+        remove,
+      );
     return button("×", ask, "", { ariaLabel: `Remove the ${kind} ${name}` });
   }
   const matrices = dataset.matrices.map(({ name, values, n_features }) =>
@@ -27,7 +33,10 @@ export function contents({ dataset, reload }) {
   return el(
     "dl",
     term("Matrices", matrices),
-    term("Features", Object.entries(dataset.feature_types).map(([type, n]) => chip(type, count(n)))),
+    term(
+      "Features",
+      Object.entries(dataset.feature_types).map(([type, n]) => chip(type, count(n))),
+    ),
     term("Embeddings", embeddings, "None. A map of the cells will be computed."),
     term("Cell columns", columns, "None"),
   );

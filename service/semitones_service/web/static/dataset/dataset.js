@@ -19,14 +19,21 @@ export async function showDataset(screen) {
   if (api.isUnfinished(screen.dataset)) {
     const card = el("div.card.alone");
     fill(root, card);
-    screen.dataset = await api.untilEnded(api.datasetPath(screen.dataset.id), showProgress(card, "Reading the data"), signal);
+    screen.dataset = await api.untilEnded(
+      api.datasetPath(screen.dataset.id),
+      showProgress(card, "Reading the data"),
+      signal,
+    );
   }
   const { dataset } = screen;
   if (dataset.error) return fill(root, el("div.column", heading(screen), failure(screen)));
 
   const [analyses, tables] = [el("div"), el("div")];
   const refresh = await liveList("jobs", { dataset: dataset.id }, signal, (jobs) => {
-    fill(analyses, listAnalyses(jobs, () => refresh()));
+    fill(
+      analyses,
+      listAnalyses(jobs, () => refresh()),
+    );
     fill(tables, listTables(jobs, screen));
   });
   fill(
@@ -37,7 +44,14 @@ export async function showDataset(screen) {
       el("p.lead", datasetSize(dataset)),
       el(
         "div.halves",
-        el("section.card", el("h2", "What was read"), contents(screen), notes(dataset.warnings), tables, tableAdder(screen)),
+        el(
+          "section.card",
+          el("h2", "What was read"),
+          contents(screen),
+          notes(dataset.warnings),
+          tables,
+          tableAdder(screen),
+        ),
         el("div", el("section.card", el("h2", "Find markers"), analysisForm(dataset)), analyses),
       ),
     ),
@@ -46,8 +60,16 @@ export async function showDataset(screen) {
 
 function heading({ dataset, reload }) {
   const path = api.datasetPath(dataset.id);
-  const rename = () => askForName("Rename the dataset", dataset.name, (name) => api.patch(path, { name }).then(reload));
+  const rename = () =>
+    askForName("Rename the dataset", dataset.name, (name) => api.patch(path, { name }).then(reload));
   const consequence = "Its analyses and their results are deleted with it. This cannot be undone.";
-  const remove = () => confirmRemoval("Delete", datasetName(dataset), consequence, () => api.remove(path).then(() => address.go({})));
-  return el("div.titled", el("h1", datasetName(dataset)), el("div.row", button("Rename dataset", rename), button("Delete dataset", remove)));
+  const remove = () =>
+    confirmRemoval("Delete", datasetName(dataset), consequence, () =>
+      api.remove(path).then(() => address.go({})),
+    );
+  return el(
+    "div.titled",
+    el("h1", datasetName(dataset)),
+    el("div.row", button("Rename dataset", rename), button("Delete dataset", remove)),
+  );
 }

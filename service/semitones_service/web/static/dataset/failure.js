@@ -13,7 +13,8 @@ export function failure({ dataset, reload }) {
     await api.post(`${api.datasetPath(dataset.id)}/read`, given);
     await reload();
   }
-  const choice = (name) => field(LABELS[name], select(name, [["", "Automatic"], ...Object.entries(CHOICES[name])]));
+  const choice = (name) =>
+    field(LABELS[name], select(name, [["", "Automatic"], ...Object.entries(CHOICES[name])]));
   const fields = el(
     "div.fields",
     field(LABELS.matrix, el("input", { name: "matrix" }), "Part of its file name"),

@@ -13,7 +13,8 @@ import { search } from "./search.js";
 import { colourBy } from "./view.js";
 
 const EXAMPLE = "B cells: MS4A1 CD79A\nNK cells: GNLY GZMB\nMonocytes: CD14 LYZ";
-const HINT = "One cell type to a line. Each cell gets the type whose markers are most enriched around it, or none.";
+const HINT =
+  "One cell type to a line. Each cell gets the type whose markers are most enriched around it, or none.";
 
 export function askForMarkers(context) {
   const { dataset, job, annotations } = context;
@@ -28,11 +29,18 @@ export function askForMarkers(context) {
     reporting(showWhenDone)(context, await api.startJob({ kind: "annotation", from: job.id, markers }));
   }
   const earlier = annotationPaints(context).map(({ text: name }, i) => {
-    const remove = () => askToDelete({ ...annotations[i], name }, () => context.renew().then(() => box.close()));
+    const remove = () =>
+      askToDelete({ ...annotations[i], name }, () => context.renew().then(() => box.close()));
     const remover = button("Delete", remove, ".link", { ariaLabel: `Delete ${name}` });
     return el("div.added", el("div.titled", el("b", name), remover), notes(newNotices(annotations[i], job)));
   });
-  const box = formDialog("Annotate the cells", submit, field(LABELS.markers, text, HINT), el("button.primary", "Annotate"), earlier);
+  const box = formDialog(
+    "Annotate the cells",
+    submit,
+    field(LABELS.markers, text, HINT),
+    el("button.primary", "Annotate"),
+    earlier,
+  );
 }
 
 async function showWhenDone({ job, map, signal, renew }, started) {
@@ -47,13 +55,20 @@ async function showWhenDone({ job, map, signal, renew }, started) {
 async function asTheDataHasThem(job, markers) {
   const texts = [...new Set(Object.values(markers).flat())];
   const found = await search(job, texts);
-  const spelling = new Map(texts.map((text, i) => [text, found[i].exact.length === 1 ? found[i].exact[0] : null]));
-  const respelled = (text) => (spelling.get(text)?.feature_name === text ? text : (spelling.get(text)?.feature ?? text));
+  const spelling = new Map(
+    texts.map((text, i) => [text, found[i].exact.length === 1 ? found[i].exact[0] : null]),
+  );
+  const respelled = (text) =>
+    spelling.get(text)?.feature_name === text ? text : (spelling.get(text)?.feature ?? text);
   return Object.fromEntries(Object.entries(markers).map(([label, names]) => [label, names.map(respelled)]));
 }
 
 const written = (markers) =>
-  markers?.constructor === Object ? Object.entries(markers).map(([label, names]) => `${label}: ${names.join(" ")}`).join("\n") : "";
+  markers?.constructor === Object
+    ? Object.entries(markers)
+        .map(([label, names]) => `${label}: ${names.join(" ")}`)
+        .join("\n")
+    : "";
 
 function parse(text) {
   const markers = new Map();

@@ -11,25 +11,39 @@ import { askToRename, jobTitle } from "./naming.js";
 /** `current()` is the explorer's context at the time of a click. */
 export function analysisBar({ job, study, renew }, current) {
   function action(text, act, look) {
-    const element = button(text, reporting(async () => {
-      if (element.ariaBusy) return;
-      element.ariaBusy = true;
-      await Promise.resolve(current()).then(act).finally(() => (element.ariaBusy = null));
-      more.ariaExpanded = false;
-    }), look);
+    const element = button(
+      text,
+      reporting(async () => {
+        if (element.ariaBusy) return;
+        element.ariaBusy = true;
+        await Promise.resolve(current())
+          .then(act)
+          .finally(() => (element.ariaBusy = null));
+        more.ariaExpanded = false;
+      }),
+      look,
+    );
     return element;
   }
   // On a narrow screen the actions fold away under this.
-  const more = button("More", () => (more.ariaExpanded = more.ariaExpanded !== "true"), ".more", { ariaExpanded: false });
+  const more = button("More", () => (more.ariaExpanded = more.ariaExpanded !== "true"), ".more", {
+    ariaExpanded: false,
+  });
   const origin = study.isDerived && job.request.from;
   return [
     origin && el("a.back", { href: address.href({ dataset: job.dataset, job: origin }) }, "‹ Markers"),
     el("h1", jobTitle(job)),
+    button("✎", () => askToRename(job, renew), ".link.pencil", {
+      ariaLabel: "Rename the analysis",
+      title: "Rename",
+    }),
     more,
     el(
       "div.actions",
-      button("Rename", () => askToRename(job, renew), ".link", { ariaLabel: "Rename the analysis" }),
-      el("div.row.next", Object.entries(study.next ?? {}).map(([text, act]) => action(text, act))),
+      el(
+        "div.row.next",
+        Object.entries(study.next ?? {}).map(([text, act]) => action(text, act)),
+      ),
       el(
         "div.row",
         study.hasDots && action("Dot plot", showDots, ".quiet"),

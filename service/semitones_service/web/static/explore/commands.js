@@ -11,13 +11,15 @@ const quoted = (text) => `'${String(text).replaceAll("'", "'\\''")}'`;
 
 export function offerCommands({ job, shown: { rows } }) {
   const curl = hasKey() ? 'curl -H "Authorization: Bearer $SEMITONES_API_KEY"' : "curl";
-  const fetching = (query) => `${curl} ${quoted(api.url(api.tablePath(job, rows.table), { ...rows.query, ...query, format: "csv" }))}`;
+  const fetching = (query) =>
+    `${curl} ${quoted(api.url(api.tablePath(job, rows.table), { ...rows.query, ...query, format: "csv" }))}`;
   // Unlike the request, which may name a job since deleted, the resolved settings stand alone.
   const headers = "-H 'Prefer: wait=600' -H 'Content-Type: application/json'";
   const request = `${headers} -d ${quoted(JSON.stringify(job.resolved))}`;
   dialog(
     "The same with curl",
-    hasKey() && el("p", "First give your shell the API key: ", el("code", "export SEMITONES_API_KEY=your-key")),
+    hasKey() &&
+      el("p", "First give your shell the API key: ", el("code", "export SEMITONES_API_KEY=your-key")),
     rows && command("Fetch the rows shown", fetching(rows.cut)),
     rows?.cut && command(`Fetch all ${count(rows.total)}`, fetching()),
     command("Run this analysis", `${curl} ${request} ${quoted(api.url("jobs"))}`),

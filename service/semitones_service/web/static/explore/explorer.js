@@ -15,7 +15,7 @@ import { succeeded } from "../ui/progress.js";
 import { nounOf } from "../ui/words.js";
 import { analysisBar } from "./bar.js";
 import { Memory } from "./memory.js";
-import { paintsOf, populationPaint } from "./paints.js";
+import { paintsOf } from "./paints.js";
 import { loadReferences, loadTables, pinsOf, shownReferences } from "./references.js";
 import { Toolbar } from "./toolbar.js";
 import { openFeature, openReference } from "./view.js";
@@ -43,7 +43,17 @@ export class Explorer {
     this.toolbar = new Toolbar(job, this.study, (feature) => openFeature(feature, this.study.onSearch));
     this.#grid.classList.toggle("peaks", nounOf(job) === "peak");
     const details = el("aside.details", { ariaLabel: "Details" }, this.#panel, this.#cover);
-    fill(root, fill(this.#grid, this.#bar, this.#list, el("section", this.toolbar.element, this.map.element), this.#switch, details));
+    fill(
+      root,
+      fill(
+        this.#grid,
+        this.#bar,
+        this.#list,
+        el("section", this.toolbar.element, this.map.element),
+        this.#switch,
+        details,
+      ),
+    );
   }
 
   /** False if the view is of a job that needs a screen of its own. */
@@ -61,7 +71,10 @@ export class Explorer {
       const context = await this.#load(view);
       if (isStale()) return true;
       this.#context = context;
-      fill(this.#bar, analysisBar(context, () => this.#context));
+      fill(
+        this.#bar,
+        analysisBar(context, () => this.#context),
+      );
       const panel = this.#showPanel(context, isStale).catch(report(this.#panel));
       const list = this.#showList(context, isStale).catch(report(this.#list));
       // A download waits for these, so that it is of the view that was asked for.
@@ -80,25 +93,42 @@ export class Explorer {
     const tables = await keep("tables", "", () => loadTables(job));
     const [references, annotations] = await Promise.all([
       keep("references", "", () => loadReferences(job, tables)),
-      keep("annotations", "", () => api.list("jobs", { dataset: dataset.id, kind: "annotation", status: "succeeded" })),
+      keep("annotations", "", () =>
+        api.list("jobs", { dataset: dataset.id, kind: "annotation", status: "succeeded" }),
+      ),
     ]);
     const reference = references.find(({ name }) => name === view.reference);
     const cover = (...parts) => this.#coverPanel(parts);
     const renew = () => this.#renew();
-    return { dataset, job, study, map, signal, view, tables, references, reference, annotations, keep, cover, renew, shown: {} };
+    return {
+      dataset,
+      job,
+      study,
+      map,
+      signal,
+      view,
+      tables,
+      references,
+      reference,
+      annotations,
+      keep,
+      cover,
+      renew,
+      shown: {},
+    };
   }
 
   /** After names or annotations have changed. */
   async #renew() {
     this.job = await api.get(api.jobPath(this.job.id));
-    this.#memory.forget("references", "annotations", "colouring", "populations");
+    this.#memory.forget("references", "annotations", "colouring");
     await this.show(address.current());
   }
 
   async #showList(context, isStale) {
-    const { query } = populationPaint(context);
-    const populations = query && (await context.keep("populations", "", () => loadColouring(this.job, query)));
-    const populationColours = new Map(populations?.references.map((name, i) => [name, populations.palette[i + 1]]));
+    // While the map is coloured by population, the list is its legend too.
+    const { references, palette } = isOfPopulations(context) ? await colouringOf(context) : {};
+    const populationColours = new Map(references?.map((name, i) => [name, palette[i + 1]]));
     const parts = await this.study.list({ ...context, populationColours });
     if (isStale()) return;
     refill(this.#list, parts, true);
@@ -114,21 +144,19 @@ export class Explorer {
     // Choosing a marker must not scroll its own table back to the top.
     refill(this.#panel, parts, subject === this.#subject);
     this.#panel.querySelector("tr.chosen")?.scrollIntoView({ block: "nearest" });
-    if (subject !== this.#subject) this.#switchTo((reference ?? module ?? feature) == null && !this.study.isDerived ? "list" : "details");
+    if (subject !== this.#subject)
+      this.#switchTo((reference ?? module ?? feature) == null && !this.study.isDerived ? "list" : "details");
     this.#subject = subject;
   }
 
   async #showMap(context, isStale) {
-    const { dataset, job, view, map, reference, keep } = context;
+    const { dataset, job, view, map, reference } = context;
     map.status.querySelector(".problem")?.remove();
-    const paints = paintsOf(context);
-    const { query } = paints.chosen;
-    const isOfPopulations = paints.chosen.part.paint === "population";
-    const loading = keep(isOfPopulations ? "populations" : "colouring", isOfPopulations ? "" : query, () => loadColouring(job, query));
+    const loading = colouringOf(context);
     const maps = await this.#memory.keep("maps", "", () => api.get(`${api.jobPath(job.id)}/maps`));
     const choices = placeChoices(dataset, maps);
     const place = view.embedding ?? choices[0][0];
-    if (!isStale()) this.toolbar.show(view, choices, place, paints);
+    if (!isStale()) this.toolbar.show(view, choices, place, paintsOf(context));
     const [places, colouring] = await Promise.all([
       this.#memory.keep("places", place, () => loadPlaces(job, maps, place, map.status, this.signal)),
       loading,
@@ -136,13 +164,18 @@ export class Explorer {
     if (isStale()) return;
     Object.assign(context.shown, { places, colouring });
     map.show(places, colouring, address.current().viewpoint);
-    map.mark(pinsOf(context) === "none" ? [] : shownReferences(context), reference, { quiet: Boolean(colouring.title) && !isOfPopulations });
+    map.mark(pinsOf(context) === "none" ? [] : shownReferences(context), reference, {
+      quiet: Boolean(colouring.title) && !isOfPopulations(context),
+    });
   }
 
   /** A narrow screen has room for the list or the panel under the map, not for both. */
   #switchTo(side) {
     const sides = { list: this.study.listTitle ?? "Populations", details: "Details" };
-    fill(this.#switch, Object.entries(sides).map(([name, text]) => tab(text, name === side, () => this.#switchTo(name))));
+    fill(
+      this.#switch,
+      Object.entries(sides).map(([name, text]) => tab(text, name === side, () => this.#switchTo(name))),
+    );
     keepingFocus(this.#grid, () => (this.#grid.dataset.side = side));
   }
 
@@ -153,7 +186,8 @@ export class Explorer {
   }
 
   async #nameOf(cell) {
-    const load = () => api.get(`${api.datasetPath(this.dataset.id)}/cells`, { columns: "cell", offset: cell, limit: 1 });
+    const load = () =>
+      api.get(`${api.datasetPath(this.dataset.id)}/cells`, { columns: "cell", offset: cell, limit: 1 });
     return (await this.#memory.keep("name", cell, load)).rows[0].cell;
   }
 
@@ -164,7 +198,11 @@ export class Explorer {
     const place = this.#coverPanel(el("p.hint", "Starting"));
     try {
       const name = await this.#nameOf(cell);
-      const started = await api.startJob({ kind: this.job.kind, from: this.job.id, selection: { add: [name] } });
+      const started = await api.startJob({
+        kind: this.job.kind,
+        from: this.job.id,
+        selection: { add: [name] },
+      });
       const job = await succeeded(started, place, `Finding the markers of ${name}`, this.signal);
       openReference(name, { job: job.id });
     } finally {
@@ -173,12 +211,24 @@ export class Explorer {
   }
 }
 
+const isOfPopulations = (context) => paintsOf(context).chosen.part.paint === "population";
+
+function colouringOf(context) {
+  const { query } = paintsOf(context).chosen;
+  return context.keep("colouring", query, () => loadColouring(context.job, query));
+}
+
 function refill(place, parts, keepsScroll) {
   const scrolled = keepsScroll ? place.querySelector(".scroll")?.scrollTop : 0;
-  fill(place, parts).querySelector(".scroll")?.scrollTo(0, scrolled ?? 0);
+  fill(place, parts)
+    .querySelector(".scroll")
+    ?.scrollTo(0, scrolled ?? 0);
 }
 
 /** Jobs that agree in this have the same screen, cells, features and map. */
 function cellsOf({ kind, resolved }) {
-  return resolved && JSON.stringify([kind, resolved.a, resolved.dataset, resolved.matrix, resolved.subset, resolved.embedding]);
+  return (
+    resolved &&
+    JSON.stringify([kind, resolved.a, resolved.dataset, resolved.matrix, resolved.subset, resolved.embedding])
+  );
 }

@@ -23,7 +23,14 @@ export async function showJob(screen, started) {
       card,
       el("h1", job.error ? "The analysis failed" : "The analysis was cancelled"),
       job.error && problem(job.error.detail),
-      el("p", el("a", { href: address.href({ dataset: job.dataset, job: from }) }, from ? "Back to the markers" : "Back to the dataset")),
+      el(
+        "p",
+        el(
+          "a",
+          { href: address.href({ dataset: job.dataset, job: from }) },
+          from ? "Back to the markers" : "Back to the dataset",
+        ),
+      ),
     );
     return fill(screen.root, card);
   }

@@ -12,7 +12,9 @@ export function jobTitle({ name, kind, request }) {
 }
 
 export const askToRename = (job, then) =>
-  askForName("Rename the analysis", jobTitle(job), (name) => api.patch(api.jobPath(job.id), { name }).then(then));
+  askForName("Rename the analysis", jobTitle(job), (name) =>
+    api.patch(api.jobPath(job.id), { name }).then(then),
+  );
 
 export function askToDelete(job, then) {
   const consequence = "Its results are deleted. Analyses that were started from it are kept.";

@@ -15,7 +15,8 @@ export const neighbourhoodPaint = ({ reference }) =>
   reference && paint("neighbourhood", "Neighbourhood", { reference: reference.name });
 
 export const populationPaint = ({ job, tables }) =>
-  tables.cells.columns.includes("population") && paint("population", "Population", { column: "population", of: job.id });
+  tables.cells.columns.includes("population") &&
+  paint("population", "Population", { column: "population", of: job.id });
 
 export const columnPaints = ({ dataset }) =>
   dataset.cell_columns
@@ -32,7 +33,13 @@ export const annotationPaints = ({ annotations }) =>
 /** The groups of choices, and the one that the view asks for. The study's first is the default. */
 export function paintsOf(context) {
   const own = [...context.study.paints(context).filter(Boolean), paint("plain", "Nothing", {})];
-  const groups = { "This analysis": own, "Cell columns": columnPaints(context), Annotations: annotationPaints(context) };
-  const chosen = Object.values(groups).flat().find(({ part }) => colourKey(part) === colourKey(context.view));
+  const groups = {
+    "This analysis": own,
+    "Cell columns": columnPaints(context),
+    Annotations: annotationPaints(context),
+  };
+  const chosen = Object.values(groups)
+    .flat()
+    .find(({ part }) => colourKey(part) === colourKey(context.view));
   return { groups, chosen: chosen ?? own[0] };
 }

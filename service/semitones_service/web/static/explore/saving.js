@@ -8,7 +8,8 @@ import { datasetName } from "../ui/words.js";
 const FORMATS = { parquet: "Parquet", h5ad: "h5ad" };
 const LONGEST_PART = 60;
 
-export const objectUrl = async (path, query) => URL.createObjectURL(await (await api.send(path, query)).blob());
+export const objectUrl = async (path, query) =>
+  URL.createObjectURL(await (await api.send(path, query)).blob());
 
 export async function save(dataset, name, format, path, query) {
   const stem = datasetName(dataset).replace(/(\.[a-z][a-z\d]{1,6})+$/i, "");
@@ -27,7 +28,9 @@ export function offer(dataset, { name, about, formats, path, query, isFixed }) {
       if (element.ariaBusy) return;
       element.ariaBusy = true;
       fill(fault);
-      await save(dataset, name, format, path, isFixed ? query : { ...query, format }).catch((error) => fill(fault, problem(error.message)));
+      await save(dataset, name, format, path, isFixed ? query : { ...query, format }).catch((error) =>
+        fill(fault, problem(error.message)),
+      );
       element.ariaBusy = null;
     });
     element.ariaLabel = `${name} as ${text}`;

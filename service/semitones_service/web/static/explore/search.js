@@ -7,22 +7,40 @@ import { nounOf } from "../ui/words.js";
 
 const SUGGESTIONS = 12;
 
-export const search = (job, texts, similar = 0) => api.ask(`${api.jobPath(job.id)}/search`, { texts, similar });
+export const search = (job, texts, similar = 0) =>
+  api.ask(`${api.jobPath(job.id)}/search`, { texts, similar });
 
 export function featureSearch(job, choose) {
   const noun = nounOf(job);
   const label = `Search for a ${noun}`;
   const list = el("ul", { id: "suggestions", role: "listbox", ariaLabel: "Suggestions" });
   const remark = el("p", { role: "status" });
-  const popup = el("div.suggestions", { hidden: true, onmousedown: (event) => event.preventDefault() }, remark, list);
-  const input = el("input", { type: "search", role: "combobox", placeholder: label, ariaLabel: label, autocomplete: "off", ariaExpanded: false });
+  const popup = el(
+    "div.suggestions",
+    { hidden: true, onmousedown: (event) => event.preventDefault() },
+    remark,
+    list,
+  );
+  const input = el("input", {
+    type: "search",
+    role: "combobox",
+    placeholder: label,
+    ariaLabel: label,
+    autocomplete: "off",
+    ariaExpanded: false,
+  });
   input.setAttribute("aria-controls", list.id);
   let [listed, active, turn] = [[], -1, 0];
 
   function show(features, text = "") {
     listed = features;
     const item = ({ feature, feature_name: name }, i) =>
-      el("li", { id: `suggestion-${i}`, role: "option", onclick: () => open(feature) }, name, feature !== name && el("small", feature));
+      el(
+        "li",
+        { id: `suggestion-${i}`, role: "option", onclick: () => open(feature) },
+        name,
+        feature !== name && el("small", feature),
+      );
     fill(list, features.map(item)).hidden = !features.length;
     fill(remark, text);
     popup.hidden = !features.length && !text;

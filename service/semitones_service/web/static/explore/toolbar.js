@@ -9,7 +9,9 @@ import { colourBy, colourKey } from "./view.js";
 export class Toolbar {
   #place = el("select", { name: "embedding" });
   #colour = el("select", { name: "colour" });
-  #pins = checkbox("Pins", { onchange: ({ target }) => address.change({ pins: target.checked ? null : "none" }) });
+  #pins = checkbox("Pins", {
+    onchange: ({ target }) => address.change({ pins: target.checked ? null : "none" }),
+  });
 
   constructor(job, study, onFeature) {
     this.#place.onchange = () => address.change({ embedding: this.#place.value, viewpoint: null });
@@ -25,7 +27,10 @@ export class Toolbar {
 
   show(view, places, place, { groups, chosen }) {
     const choices = (paints) => paints.map(({ part, text }) => [colourKey(part), text]);
-    fill(this.#colour, Object.entries(groups).map(([label, paints]) => optionGroup(label, choices(paints))));
+    fill(
+      this.#colour,
+      Object.entries(groups).map(([label, paints]) => optionGroup(label, choices(paints))),
+    );
     this.#colour.value = colourKey(chosen.part);
     fill(this.#place, options(places)).value = place;
     this.#pins.control.checked = view.pins !== "none";

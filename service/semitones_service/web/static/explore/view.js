@@ -20,6 +20,7 @@ export function colourKey(view) {
   return JSON.stringify(part ? { [part]: view[part] } : {});
 }
 
-export const openReference = (reference, others) => colourBy({}, { reference, feature: null, direction: null, ...others });
+export const openReference = (reference, others) =>
+  colourBy({}, { reference, feature: null, direction: null, ...others });
 
 export const openFeature = (feature, others) => colourBy({}, { feature, ...others });

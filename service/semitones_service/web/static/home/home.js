@@ -19,7 +19,10 @@ export async function showHome({ root, signal }) {
     el(
       "div.column",
       el("h1", "Find marker genes and peaks, without clustering"),
-      el("p.lead", "SEMITONES picks reference cells all over your data, and finds what is enriched around each."),
+      el(
+        "p.lead",
+        "SEMITONES picks reference cells all over your data, and finds what is enriched around each.",
+      ),
       dropZone((files) => upload(files, signal)),
       list,
     ),
@@ -51,7 +54,11 @@ function dropZone(send) {
 function listing(datasets) {
   const ready = datasets.filter(({ status }) => status === "ready");
   return [
-    el("div.titled", el("h2", "Your datasets"), ready.length > 1 && button("Join as samples…", () => askToJoin(ready), ".link")),
+    el(
+      "div.titled",
+      el("h2", "Your datasets"),
+      ready.length > 1 && button("Join as samples…", () => askToJoin(ready), ".link"),
+    ),
     datasets.length
       ? el("ul.card.entries", datasets.map(entry))
       : el("p.hint", "None yet. What you upload stays here until you delete it."),

@@ -22,7 +22,9 @@ export function describe({ shades, palette, missing, groups, scale }, cell) {
 
 /** Three bytes for each cell, and `cells` in the order in which to draw them. */
 export function paintOf({ palette, shades, layers }, cells) {
-  const bytes = Uint8Array.from(palette.flatMap((hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16))));
+  const bytes = Uint8Array.from(
+    palette.flatMap((hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16))),
+  );
   const colours = new Uint8Array(3 * shades.length);
   const starts = new Uint32Array(Math.max(...layers) + 2);
   for (let i = 0; i < cells.length; i++) {

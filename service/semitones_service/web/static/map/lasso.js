@@ -6,7 +6,11 @@ import { button, el } from "../ui/dom.js";
 export function lasso(stage, scatter, cells, signal) {
   const { clientWidth: width, clientHeight: height } = stage;
   const canvas = el("canvas", { width, height });
-  const pen = Object.assign(canvas.getContext("2d"), { strokeStyle: "#1f5fbf", fillStyle: "#1f5fbf22", lineWidth: 2 });
+  const pen = Object.assign(canvas.getContext("2d"), {
+    strokeStyle: "#1f5fbf",
+    fillStyle: "#1f5fbf22",
+    lineWidth: 2,
+  });
   let corners = null;
 
   function trace() {
@@ -31,11 +35,23 @@ export function lasso(stage, scatter, cells, signal) {
       resolve(found?.sort());
     };
     const takeView = button("Take the cells in view", () => {
-      corners = [[0, 0], [width, 0], [width, height], [0, height]];
+      corners = [
+        [0, 0],
+        [width, 0],
+        [width, height],
+        [0, height],
+      ];
       end(inside());
     });
-    const help = el("div.lasso-help", el("span", "Draw around the cells, or"), takeView, button("Cancel", () => end(null)));
-    const layer = stage.appendChild(el("div.lasso", { onkeydown: ({ key }) => key === "Escape" && end(null) }, canvas, help));
+    const help = el(
+      "div.lasso-help",
+      el("span", "Draw, or"),
+      takeView,
+      button("Cancel", () => end(null)),
+    );
+    const layer = stage.parentElement.appendChild(
+      el("div.lasso", { onkeydown: ({ key }) => key === "Escape" && end(null) }, canvas, help),
+    );
     signal.addEventListener("abort", () => end(null));
     takeView.focus();
     canvas.onpointerdown = (event) => {

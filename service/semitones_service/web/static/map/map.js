@@ -38,10 +38,12 @@ export class CellMap {
     Object.assign(this, { nameOf, onCell, signal });
     this.#pins = new Pins({
       onChoose: onReference,
-      onEnter: ({ cell, number, title }) => this.#tell(cell, el("strong", `Reference ${number}`), el("span", title)),
+      onEnter: ({ cell, number, title }) =>
+        this.#tell(cell, el("strong", `Reference ${number}`), el("span", title)),
       onLeave: () => this.#hover(-1),
     });
-    const zoomer = (key, text, ariaLabel) => button(text, () => this.#scatter?.zoom(ZOOMS[key]), "", { ariaLabel });
+    const zoomer = (key, text, ariaLabel) =>
+      button(text, () => this.#scatter?.zoom(ZOOMS[key]), "", { ariaLabel });
     const tools = el("div.map-tools", this.#reset, zoomer("+", "+", "Zoom in"), zoomer("-", "−", "Zoom out"));
     const keys = [el("i.cross"), el("small.keys", { ariaHidden: true }, KEYS)];
     fill(this.#stage, this.#canvas, keys, this.#ring, this.#pins.element, this.#tooltip, tools, this.status);
@@ -100,7 +102,8 @@ export class CellMap {
     });
     canvas.addEventListener("pointermove", (event) => this.#hover(event.buttons ? -1 : cellUnder(event)));
     canvas.addEventListener("keydown", (event) => this.#press(event));
-    for (const type of ["pointerleave", "wheel", "blur"]) canvas.addEventListener(type, () => this.#hover(-1), { passive: true });
+    for (const type of ["pointerleave", "wheel", "blur"])
+      canvas.addEventListener(type, () => this.#hover(-1), { passive: true });
     // The pins lie over the canvas, and must not stop the wheel.
     this.#pins.element.addEventListener("wheel", (event) => {
       event.preventDefault();
@@ -140,7 +143,11 @@ export class CellMap {
     const offer = this.onCell && el("small", "Click to find this cell's markers");
     this.#tell(cell, name, value && el("span", `${this.#colouring.title}: ${value}`), offer);
     // A name that cannot be fetched is no reason to interrupt.
-    const fetchName = () => this.nameOf(cell).then((text) => fill(name, text), () => {});
+    const fetchName = () =>
+      this.nameOf(cell).then(
+        (text) => fill(name, text),
+        () => {},
+      );
     this.#naming = setTimeout(fetchName, NAME_DELAY_MILLISECONDS);
   }
 

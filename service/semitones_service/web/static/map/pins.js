@@ -19,14 +19,21 @@ export class Pins {
     this.element.classList.toggle("quiet", quiet || references.length > MOST_NUMBERED);
     this.#pins = references.map((reference) => {
       // The list beside the map is the keyboard's way to a reference.
-      const properties = { tabIndex: -1, ariaLabel: `Reference ${reference.number}`, ariaPressed: reference === chosen };
+      const properties = {
+        tabIndex: -1,
+        ariaLabel: `Reference ${reference.number}`,
+        ariaPressed: reference === chosen,
+      };
       const pin = button(String(reference.number), () => this.onChoose(reference), ".pin", properties);
       pin.onpointerenter = () => this.onEnter(reference);
       pin.onpointerleave = this.onLeave;
       return [pin, reference.cell];
     });
     this.#slides = slides.map(({ name, x, y }) => [el("span.slide", name), [x, y, 0]]);
-    fill(this.element, [...this.#slides, ...this.#pins].map(([element]) => element));
+    fill(
+      this.element,
+      [...this.#slides, ...this.#pins].map(([element]) => element),
+    );
   }
 
   move(scatter) {

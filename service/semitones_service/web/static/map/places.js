@@ -9,7 +9,9 @@ const LAYOUT = "/layout";
 /** `[value, text]` pairs, with the service's default first. */
 export function placeChoices(dataset, maps) {
   const isTissue = (name) => dataset.embeddings.some((each) => each.name === name && each.spatial);
-  const many = dataset.embeddings.filter(({ name, dimensions }) => dimensions > 1 && !maps.embeddings.includes(name));
+  const many = dataset.embeddings.filter(
+    ({ name, dimensions }) => dimensions > 1 && !maps.embeddings.includes(name),
+  );
   return [
     ...maps.embeddings.map((name) => [name, isTissue(name) ? `Tissue (${name})` : name]),
     [LAYOUT, "Computed"],
@@ -19,7 +21,10 @@ export function placeChoices(dataset, maps) {
 
 /** A missing layout is computed, which shows in `status`. `query` names the places to the API. */
 export async function loadPlaces(job, maps, name, status, signal) {
-  if (name === LAYOUT) maps.layout ??= (await succeeded(await api.startJob(maps.layout_request), status, "Drawing the map", signal)).id;
+  if (name === LAYOUT)
+    maps.layout ??= (
+      await succeeded(await api.startJob(maps.layout_request), status, "Drawing the map", signal)
+    ).id;
   const query = name === LAYOUT ? { layout: maps.layout } : { embedding: name };
   const { positions, dimensions, spatial, slides } = await api.get(`${api.jobPath(job.id)}/map`, query);
   const { solid, cells, reach } = inSpace(api.unpacked(positions, Float32Array), dimensions);

@@ -34,7 +34,11 @@ export class Scatter {
   #scene = new three.Scene();
   #camera = new three.OrthographicCamera(-1, 1, 1, -1, 0, 20);
   #toScreen = new three.Matrix4();
-  #material = new three.RawShaderMaterial({ ...SHADERS, uniforms: { size: { value: 1 } }, transparent: true });
+  #material = new three.RawShaderMaterial({
+    ...SHADERS,
+    uniforms: { size: { value: 1 } },
+    transparent: true,
+  });
   #all = new three.Points(new three.BufferGeometry(), this.#material);
   #sample = new three.Points(new three.BufferGeometry(), this.#material);
   #renderer;
@@ -93,7 +97,11 @@ export class Scatter {
   paint(colours, order) {
     const stride = Math.ceil(order.length / POINTS_IN_MOTION);
     this.#load(this.#all, colours, order);
-    this.#load(this.#sample, colours, order.filter((_, i) => i % stride === 0));
+    this.#load(
+      this.#sample,
+      colours,
+      order.filter((_, i) => i % stride === 0),
+    );
     this.#draw();
   }
 
@@ -117,7 +125,10 @@ export class Scatter {
     const { position, zoom, right, top } = this.#camera;
     const { target } = this.#controls;
     const [x, y] = [0, 1].map((axis) => this.#screenAxis(axis).dot(target));
-    return { eye: [...position.clone().sub(target)], window: [x - right / zoom, x + right / zoom, y - top / zoom, y + top / zoom] };
+    return {
+      eye: [...position.clone().sub(target)],
+      window: [x - right / zoom, x + right / zoom, y - top / zoom, y + top / zoom],
+    };
   }
 
   /** Look this many pixels farther right and up. */

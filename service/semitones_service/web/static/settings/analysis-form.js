@@ -8,7 +8,8 @@ import { SubsetChooser } from "./subset.js";
 export function analysisForm(dataset, earlier) {
   const subset = new SubsetChooser(dataset);
   const samples = el("p.samples", { hidden: true });
-  const extend = (request) => (subset.isChanged ? { ...request, subset: { ...request.subset, where: subset.where } } : request);
+  const extend = (request) =>
+    subset.isChanged ? { ...request, subset: { ...request.subset, where: subset.where } } : request;
   function onPlan(planned) {
     subset.startFrom(planned.subset.where);
     const sentence = aboutSamples(dataset, planned.embedding);
@@ -18,9 +19,15 @@ export function analysisForm(dataset, earlier) {
     earlier ? { kind: earlier.kind, from: earlier.id } : { kind: "testing", dataset: dataset.id },
     { extend, onPlan },
     !earlier && el("p.hint", "The defaults suit RNA, ATAC and spatial data, and need no tuning."),
-    samples,
-    el("details", { open: Boolean(earlier) }, el("summary", "Options"), el("div.fields", fields(dataset)), subset.element),
+    el(
+      "details",
+      { open: Boolean(earlier) },
+      el("summary", "Options"),
+      el("div.fields", fields(dataset)),
+      subset.element,
+    ),
     el("button.primary", earlier ? "Run again" : "Find markers"),
+    samples, // last, or its arrival would move the button from under the pointer
   );
 }
 
@@ -29,7 +36,14 @@ export function aboutSamples(dataset, { batch, source }) {
   const column = dataset.cell_columns.find(({ name }) => name === batch);
   const isTissue = dataset.embeddings.some(({ name, spatial }) => name === source && spatial);
   const noun = isTissue ? "slide" : "sample";
-  return column && ["The column ", el("b", batch), ` is taken for the ${noun}`, column.n_levels ? `: ${counted(column.n_levels, noun)}.` : "."];
+  return (
+    column && [
+      "The column ",
+      el("b", batch),
+      ` is taken for the ${noun}`,
+      column.n_levels ? `: ${counted(column.n_levels, noun)}.` : ".",
+    ]
+  );
 }
 
 function fields(dataset) {

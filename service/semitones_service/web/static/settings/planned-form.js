@@ -11,10 +11,15 @@ import { problem } from "../ui/messages.js";
 /** The value of a choice that turns a setting off. An h5ad's names hold no slash. */
 export const NONE = "/none";
 
-export const numberField = (name, limits, hint) => field(LABELS[name], el("input", { name, type: "number", ...limits }), hint);
+export const numberField = (name, limits, hint) =>
+  field(LABELS[name], el("input", { name, type: "number", ...limits }), hint);
 
 export const choiceField = (name, choices = [], hint) =>
-  field(LABELS[name], select(name, [["", "Automatic"], ...Object.entries(CHOICES[name] ?? {}), ...choices]), hint);
+  field(
+    LABELS[name],
+    select(name, [["", "Automatic"], ...Object.entries(CHOICES[name] ?? {}), ...choices]),
+    hint,
+  );
 
 export const valueAt = (settings, name) => name.split(".").reduce((section, key) => section?.[key], settings);
 
@@ -26,7 +31,11 @@ export function worded(name, value) {
 }
 
 /** `extend` may add to the request, `onPlan` is told what would run, and `origin` is where defaults come from. */
-export function plannedForm(base, { extend = (request) => request, onPlan = () => {}, origin = base.from ? "as before" : "auto" }, ...children) {
+export function plannedForm(
+  base,
+  { extend = (request) => request, onPlan = () => {}, origin = base.from ? "as before" : "auto" },
+  ...children
+) {
   const element = form(() => start(request()).then(() => element.closest("dialog")?.close()), children);
   const named = () => [...element.elements].filter(({ name }) => name in LABELS);
   const request = () => extend(requestOf(base, named()));
@@ -58,7 +67,8 @@ function showDefault(control, value, origin) {
   const text = isKnown ? worded(control.name, value) : "Automatic";
   const full = isKnown && control.name !== "preset" ? `${text} (${origin})` : text;
   if (!control.options) control.placeholder = full;
-  else if (control.options[0].value === "") control.options[0].text = control.name === "preset" && !isKnown ? "None" : full;
+  else if (control.options[0].value === "")
+    control.options[0].text = control.name === "preset" && !isKnown ? "None" : full;
 }
 
 function requestOf(base, controls) {

@@ -9,7 +9,8 @@ import { LABELS } from "../ui/labels.js";
 const MOST_VALUES = 200;
 const AS_SENT = { boolean: (level) => level === "true", numeric: Number, categorical: String };
 
-export const groupColumns = (dataset) => dataset.cell_columns.filter(({ n_levels }) => !(n_levels > MOST_VALUES));
+export const groupColumns = (dataset) =>
+  dataset.cell_columns.filter(({ n_levels }) => !(n_levels > MOST_VALUES));
 
 /** The values of a column, as `[text, value in a request]` pairs. */
 export async function valuesOf(dataset, name) {
@@ -34,7 +35,8 @@ export class SubsetChooser {
       adder.value = "";
       if (name && !this.#columns.has(name)) await this.#add(name, () => true);
     });
-    this.element = dataset.cell_columns.length > 0 && el("div", field(LABELS["subset.where"], adder), this.#boxes);
+    this.element =
+      dataset.cell_columns.length > 0 && el("div", field(LABELS["subset.where"], adder), this.#boxes);
   }
 
   get where() {
@@ -46,13 +48,17 @@ export class SubsetChooser {
   startFrom(where) {
     if (this.isChanged || typeof where !== "object") return;
     for (const [name, kept] of Object.entries(where)) {
-      if (!this.#columns.has(name)) reporting(() => this.#add(name, (value) => kept.map(String).includes(String(value))))();
+      if (!this.#columns.has(name))
+        reporting(() => this.#add(name, (value) => kept.map(String).includes(String(value))))();
     }
   }
 
   async #add(name, isKept) {
     const values = await valuesOf(this.dataset, name);
-    this.#columns.set(name, values.map(([text, value]) => ({ text, value, isKept: isKept(value) })));
+    this.#columns.set(
+      name,
+      values.map(([text, value]) => ({ text, value, isKept: isKept(value) })),
+    );
     this.#show();
   }
 

@@ -5,7 +5,7 @@ import * as api from "../api.js";
 import { compositionOf } from "../explore/composition.js";
 import { plotOffer } from "../explore/downloads.js";
 import { featurePaint, neighbourhoodPaint, paint, populationPaint } from "../explore/paints.js";
-import { referenceTree, shownReferences } from "../explore/references.js";
+import { referenceTree, shownFilter, shownReferences } from "../explore/references.js";
 import { rankedTable } from "../explore/table.js";
 import { openFeature, openReference } from "../explore/view.js";
 import { CHANGE_COLOURS } from "../rules.js";
@@ -31,7 +31,7 @@ export const comparison = {
   async list(context) {
     const { rows } = await abundanceOf(context);
     const byReference = new Map(rows.map((row) => [row.reference, row]));
-    return referenceTree(context, "change in size, log₂", ({ name }) => {
+    return referenceTree(context, "log₂ change", ({ name }) => {
       const { log2_fold_change: change, significant } = byReference.get(name) ?? {};
       return el(significant ? `small.${change < 0 ? "fall" : "rise"}` : "small", signed(change));
     });
@@ -60,9 +60,17 @@ async function abundanceOf({ job, view, keep }) {
   const levels = [...new Set(all.map((row) => row.level))];
   const level = view.level ?? levels[0];
   const phrase = (name) => `${name} against ${job.resolved.baseline}`;
-  const chooser = select("level", levels.map((name) => [name, phrase(name)]));
+  const chooser = select(
+    "level",
+    levels.map((name) => [name, phrase(name)]),
+  );
   Object.assign(chooser, { value: level, onchange: () => address.change({ level: chooser.value }) });
-  return { level, phrase: phrase(level), rows: all.filter((row) => row.level === level), chooser: levels.length > 1 && field("Level", chooser) };
+  return {
+    level,
+    phrase: phrase(level),
+    rows: all.filter((row) => row.level === level),
+    chooser: levels.length > 1 && field("Level", chooser),
+  };
 }
 
 function overview(context, { level, phrase, rows, chooser }) {
@@ -72,14 +80,21 @@ function overview(context, { level, phrase, rows, chooser }) {
   const listed = rows.filter((row) => shown.has(row.reference));
   const parts = [
     el("h2", phrase),
-    el("p.hint", `Each ${sample} is a replicate${terms.length ? `, paired or adjusted by ${terms.join(" and ")}` : ""}.`),
+    el(
+      "p.hint",
+      `Each ${sample} is a replicate${terms.length ? `, paired or adjusted by ${terms.join(" and ")}` : ""}.`,
+    ),
     chooser,
     el("p", `Choose a population to see which ${nounOf(job)}s change in it, or search for one.`),
-    el("h3", `${count(listed.filter((row) => row.significant).length)} of ${counted(listed.length, "population")} grow or shrink`),
+    el(
+      "h3",
+      `${count(listed.filter((row) => row.significant).length)} of ${counted(listed.length, "population")} grow or shrink`,
+    ),
     listed.length > 0 && byReference(references, listed, (name) => openReference(name)),
-    job.warnings.length > 0 && el("details", el("summary", counted(job.warnings.length, "note")), notes(job.warnings)),
+    job.warnings.length > 0 &&
+      el("details", el("summary", counted(job.warnings.length, "note")), notes(job.warnings)),
   ];
-  const query = { level, reference: listed.length < rows.length ? listed.map((row) => row.reference_number) : null };
+  const query = { level, ...shownFilter(context) };
   return { parts, rows: { name: `abundance in ${phrase}`, table: "abundance", query, total: listed.length } };
 }
 
@@ -88,7 +103,12 @@ function byReference(references, rows, choose) {
     const { number, title } = references.find(({ name }) => name === row.reference);
     return { text: `${number} ${title}`, choose: () => choose(row.reference) };
   };
-  return rankedTable("population", rows.toSorted((a, b) => (a.p_value ?? 1) - (b.p_value ?? 1)), about, KEYS);
+  return rankedTable(
+    "population",
+    rows.toSorted((a, b) => (a.p_value ?? 1) - (b.p_value ?? 1)),
+    about,
+    KEYS,
+  );
 }
 
 async function ofFeature(context, { level, phrase, chooser }) {
@@ -109,9 +129,13 @@ async function ofFeature(context, { level, phrase, chooser }) {
 
 async function ofReference(context, { level, phrase, chooser }) {
   const { job, view, reference, keep } = context;
-  const top = [referenceHeading(context), directionTabs(context, { enriched: "Up", depleted: "Down", [MAKE_UP]: "Made of" })];
+  const top = [
+    referenceHeading(context),
+    directionTabs(context, { enriched: "Up", depleted: "Down", [MAKE_UP]: "Made of" }),
+  ];
   if (view.direction === MAKE_UP) return { parts: [top, await compositionOf(context)] };
-  if (!reference.row.tested) return { parts: [top, el("p.empty", `Not tested: ${REASONS[reference.row.reason]}.`)] };
+  if (!reference.row.tested)
+    return { parts: [top, el("p.empty", `Not tested: ${REASONS[reference.row.reason]}.`)] };
 
   const query = { reference: reference.name, level };
   const columns = "feature,feature_name,log2_fold_change,p_value,significant";
@@ -121,10 +145,17 @@ async function ofReference(context, { level, phrase, chooser }) {
     keep("changes", query, () => api.allRows(job, "changes", { ...query, columns })),
     featureTable(context, { table: "changes", query: significant, phrase: way, keys: KEYS }),
   ]);
-  const choose = (row) => openFeature(row.feature, { direction: row.log2_fold_change < 0 ? "depleted" : null });
+  const choose = (row) =>
+    openFeature(row.feature, { direction: row.log2_fold_change < 0 ? "depleted" : null });
   return {
     parts: [top, chooser, volcano(all, view.feature, choose, CHANGE_COLOURS), parts],
     rows,
-    plot: plotOffer(job, "volcano", `volcano plot of reference ${reference.number} in ${phrase}`, "With the best changes named", query),
+    plot: plotOffer(
+      job,
+      "volcano",
+      `volcano plot of reference ${reference.number} in ${phrase}`,
+      "With the best changes named",
+      query,
+    ),
   };
 }

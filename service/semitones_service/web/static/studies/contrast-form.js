@@ -20,11 +20,22 @@ export function askToContrast(context) {
   const submit = async () => start({ ...base, a: await a.side(), b: await b.side() });
   cover(
     heading("Contrast", () => cover()),
-    el("p.hint", "What tells two sets of cells apart. A side is a population, groups of a column, or cells that you draw around."),
+    el(
+      "p.hint",
+      "What tells two sets of cells apart. A side is a population, groups of a column, or cells that you draw around.",
+    ),
     form(submit, a.element, b.element, el("button.primary", "Contrast A with B")),
     el("h3", "Or for all populations at once"),
-    el("p", button("Contrast each with the one it lies in", reporting(() => start(base)))),
-  ).querySelector("select").focus();
+    el(
+      "p",
+      button(
+        "Contrast each with the one it lies in",
+        reporting(() => start(base)),
+      ),
+    ),
+  )
+    .querySelector("select")
+    .focus();
 }
 
 function sideChooser(context, name, first) {
@@ -33,27 +44,48 @@ function sideChooser(context, name, first) {
   const chooser = el(
     "select",
     { name, required: true },
-    options([["", "Choose…"], [key({ [DRAWN]: true }), "Cells that I draw around"]]),
-    optionGroup("Populations", shownReferences(context).map((each) => [key({ reference: each.name }), `${each.number} ${each.title}`])),
-    optionGroup("Groups of a column", groupColumns(dataset).map((each) => [key({ column: each.name }), each.name])),
+    options([
+      ["", "Choose…"],
+      [key({ [DRAWN]: true }), "Cells that I draw around"],
+    ]),
+    optionGroup(
+      "Populations",
+      shownReferences(context).map((each) => [key({ reference: each.name }), `${each.number} ${each.title}`]),
+    ),
+    optionGroup(
+      "Groups of a column",
+      groupColumns(dataset).map((each) => [key({ column: each.name }), each.name]),
+    ),
   );
   if (first) chooser.value = key({ reference: first.name });
   const detail = el("div");
   let [boxes, drawn] = [[], []];
 
   const tally = el("span", { role: "status" });
-  const drawer = button("Draw on the map", reporting(async () => {
-    drawn = (await map.lasso()) ?? drawn;
-    fill(tally, counted(drawn.length, "cell"));
-    drawer.focus();
-  }), "", { ariaLabel: `Draw on the map: ${LABELS[name]}` });
+  const drawer = button(
+    "Draw on the map",
+    reporting(async () => {
+      drawn = (await map.lasso()) ?? drawn;
+      fill(tally, counted(drawn.length, "cell"));
+      drawer.focus();
+    }),
+    "",
+    { ariaLabel: `Draw on the map: ${LABELS[name]}` },
+  );
 
   chooser.onchange = reporting(async () => {
     const choice = JSON.parse(chooser.value || "{}");
     fill(detail, choice[DRAWN] && el("p.row", drawer, tally));
     if (choice.column == null) return;
     boxes = (await valuesOf(dataset, choice.column)).map(([text, value]) => [checkbox(text), value]);
-    fill(detail, el("fieldset.checks", el("legend", `${LABELS[name]}: ${choice.column}`), boxes.map(([box]) => box)));
+    fill(
+      detail,
+      el(
+        "fieldset.checks",
+        el("legend", `${LABELS[name]}: ${choice.column}`),
+        boxes.map(([box]) => box),
+      ),
+    );
   });
 
   async function side() {
@@ -61,7 +93,9 @@ function sideChooser(context, name, first) {
     if (choice.reference != null) return choice;
     const ticked = boxes.filter(([box]) => box.control.checked).map(([, value]) => value);
     if (!(choice[DRAWN] ? drawn : ticked).length) {
-      throw new Error(`${LABELS[name]} has no cells yet. ${choice[DRAWN] ? "Draw around some." : "Tick a group."}`);
+      throw new Error(
+        `${LABELS[name]} has no cells yet. ${choice[DRAWN] ? "Draw around some." : "Tick a group."}`,
+      );
     }
     return choice[DRAWN] ? { cells: await namesOf(dataset, drawn) } : { where: { [choice.column]: ticked } };
   }

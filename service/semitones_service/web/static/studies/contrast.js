@@ -22,14 +22,34 @@ const ofSides = {
   listTitle: "Sides",
   async list({ job, keep }) {
     const references = await keep("origin", "", () => originalReferences(job));
-    const side = (name) => el("p", el("b", `${name.toUpperCase()}: `), sideWorded(job.resolved[name], references));
-    return [listHeading("Sides"), side("a"), side("b"), job.warnings.length > 0 && el("div.foot", notes(job.warnings))];
+    const side = (name) =>
+      el("p", el("b", `${name.toUpperCase()}: `), sideWorded(job.resolved[name], references));
+    return [
+      listHeading("Sides"),
+      side("a"),
+      side("b"),
+      job.warnings.length > 0 && el("div.foot", notes(job.warnings)),
+    ];
   },
-  paints: (context) => [featurePaint(context), paint("sides", "The sides", { column: "side", of: context.job.id })],
+  paints: (context) => [
+    featurePaint(context),
+    paint("sides", "The sides", { column: "side", of: context.job.id }),
+  ],
   async panel(context) {
     const side = context.view.direction === "depleted" ? "B" : "A";
-    const { parts, rows } = await featureTable(context, { query: { reference: "a" }, phrase: `higher in ${side}`, titles: SIDE_TITLES });
-    return { parts: [heading("A against B"), directionTabs(context, { enriched: "Higher in A", depleted: "Higher in B" }), parts], rows };
+    const { parts, rows } = await featureTable(context, {
+      query: { reference: "a" },
+      phrase: `higher in ${side}`,
+      titles: SIDE_TITLES,
+    });
+    return {
+      parts: [
+        heading("A against B"),
+        directionTabs(context, { enriched: "Higher in A", depleted: "Higher in B" }),
+        parts,
+      ],
+      rows,
+    };
   },
 };
 
@@ -44,12 +64,24 @@ const withParents = {
     if (!reference && view.feature != null) return placesOfFeature(context);
     if (!reference) {
       const hint = `Choose a population to see the ${nounOf(job)}s that tell it from the rest of the one it lies in. The outermost are set against all cells.`;
-      return { parts: [el("h2", "Each population against its parent"), el("p.hint", hint), notes(job.warnings)] };
+      return {
+        parts: [el("h2", "Each population against its parent"), el("p.hint", hint), notes(job.warnings)],
+      };
     }
-    const [word, rest] = [view.direction === "depleted" ? "lower" : "higher", reference.row.parent == null ? "all other cells" : "the rest of its parent"];
+    const [word, rest] = [
+      view.direction === "depleted" ? "lower" : "higher",
+      reference.row.parent == null ? "all other cells" : "the rest of its parent",
+    ];
     const phrase = `${word} at reference ${reference.number} than in ${rest}`;
     const { parts, rows } = await featureTable(context, { query: { reference: reference.name }, phrase });
-    return { parts: [referenceHeading(context), directionTabs(context, { enriched: "Higher", depleted: "Lower" }), parts], rows };
+    return {
+      parts: [
+        referenceHeading(context),
+        directionTabs(context, { enriched: "Higher", depleted: "Lower" }),
+        parts,
+      ],
+      rows,
+    };
   },
 };
 
@@ -63,7 +95,10 @@ async function originalReferences({ dataset, request }) {
 
 function sideWorded({ reference, where, cells }, references) {
   if (cells) return counted(cells.length, "chosen cell");
-  if (where) return Object.entries(where).map(([name, values]) => `${name} is ${values.join(" or ")}`).join(", and ");
+  if (where)
+    return Object.entries(where)
+      .map(([name, values]) => `${name} is ${values.join(" or ")}`)
+      .join(", and ");
   const known = references.find(({ name, number }) => name === reference || number === reference);
   return known ? `population ${known.number}, ${known.title}` : `reference ${reference}`;
 }

@@ -24,13 +24,26 @@ export const modules = {
   async list(context) {
     const item = ({ module, name, n_features: n }, i) => {
       const parts = [el("b.number", String(i + 1)), el("span", name), el("small", count(n))];
-      return el("li", button(parts, () => openModule(module), "", { title: name, ariaPressed: module === context.view.module }));
+      return el(
+        "li",
+        button(parts, () => openModule(module), "", {
+          title: name,
+          ariaPressed: module === context.view.module,
+        }),
+      );
     };
-    return [listHeading("Modules", `${nounOf(context.job)}s`), el("div.scroll", el("ul", (await modulesOf(context)).map(item)))];
+    return [
+      listHeading("Modules", `${nounOf(context.job)}s`),
+      el("div.scroll", el("ul", (await modulesOf(context)).map(item))),
+    ];
   },
   paints(context) {
     const { module } = context.view;
-    return [featurePaint(context), module != null && paint("activity", "The module's activity", { feature: module }), populationPaint(context)];
+    return [
+      featurePaint(context),
+      module != null && paint("activity", "The module's activity", { feature: module }),
+      populationPaint(context),
+    ];
   },
   async panel(context) {
     const all = await modulesOf(context);
@@ -44,7 +57,10 @@ async function overview({ job, view }, all) {
   const [own] = view.feature == null ? [] : await api.allRows(job, "features", { feature: view.feature });
   const parts = [
     el("h2", counted(all.length, "module")),
-    el("p.hint", `A module is a group of ${noun}s that rise and fall together. Choose one to see its ${noun}s, and its activity in each cell.`),
+    el(
+      "p.hint",
+      `A module is a group of ${noun}s that rise and fall together. Choose one to see its ${noun}s, and its activity in each cell.`,
+    ),
     own && membership(own, all),
     notes(job.warnings),
   ];
@@ -60,13 +76,20 @@ function membership({ feature, feature_name: name, module }, all) {
 async function ofModule({ job, view, references }, all, position) {
   const { module, name, n_features: total, best_reference: best } = all[position];
   // The table lists the features module by module, the heaviest first.
-  const query = { offset: all.slice(0, position).reduce((sum, each) => sum + each.n_features, 0), limit: total };
+  const query = {
+    offset: all.slice(0, position).reduce((sum, each) => sum + each.n_features, 0),
+    limit: total,
+  };
   const cut = total > SHOWN ? { limit: SHOWN } : undefined;
   const [{ rows }, [own]] = await Promise.all([
     api.table(job, "features", { ...query, ...cut }),
     view.feature == null ? [] : api.allRows(job, "features", { feature: view.feature }),
   ]);
-  const about = (row) => ({ text: row.feature_name, isChosen: row.feature === view.feature, choose: () => openFeature(row.feature) });
+  const about = (row) => ({
+    text: row.feature_name,
+    isChosen: row.feature === view.feature,
+    choose: () => openFeature(row.feature),
+  });
   const [noun, home] = [nounOf(job), references.find((each) => each.name === best)];
   return {
     parts: [
@@ -76,6 +99,13 @@ async function ofModule({ job, view, references }, all, position) {
       rankedTable(noun, rows, about, ["weight"]),
       cut && el("p.hint", `These are the top ${SHOWN}; Download has all.`),
     ],
-    rows: { name: `${noun}s of module ${position + 1}`, table: "features", query, cut, total, areFeatures: true },
+    rows: {
+      name: `${noun}s of module ${position + 1}`,
+      table: "features",
+      query,
+      cut,
+      total,
+      areFeatures: true,
+    },
   };
 }

@@ -16,7 +16,12 @@ import { askToContrast } from "./contrast-form.js";
 import { markers } from "./markers.js";
 import { findModules, modules } from "./modules.js";
 
-const next = { Annotate: askForMarkers, "Compare conditions": askToCompare, Contrast: askToContrast, Modules: findModules };
+const next = {
+  Annotate: askForMarkers,
+  "Compare conditions": askToCompare,
+  Contrast: askToContrast,
+  Modules: findModules,
+};
 
 const STUDIES = new Map(
   Object.entries({

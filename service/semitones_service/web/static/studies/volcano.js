@@ -10,18 +10,26 @@ const LEAST_P = 1e-300;
 
 /** `rows` are changes, and `choose` is given one. `colours` are those of a fall, of no change and of a rise. */
 export function volcano(rows, chosen, choose, colours) {
-  const canvas = el("canvas.volcano", { role: "img", ariaLabel: "Volcano plot of the changes in the table below" });
+  const canvas = el("canvas.volcano", {
+    role: "img",
+    ariaLabel: "Volcano plot of the changes in the table below",
+  });
   const points = rows
     .filter((row) => row.p_value != null && row.log2_fold_change != null)
     .map((row) => ({ row, across: row.log2_fold_change, up: -Math.log10(Math.max(row.p_value, LEAST_P)) }))
     .sort((a, b) => b.up - a.up);
   const own = points.find(({ row }) => row.feature === chosen);
-  const sizes = new ResizeObserver(() => (canvas.isConnected ? draw(canvas, points, [own], colours) : sizes.disconnect()));
+  const sizes = new ResizeObserver(() =>
+    canvas.isConnected ? draw(canvas, points, [own], colours) : sizes.disconnect(),
+  );
   sizes.observe(canvas);
 
   function pointUnder({ offsetX, offsetY }) {
     const distance = ({ x, y }) => Math.hypot(x - offsetX, y - offsetY);
-    const nearest = points.reduce((best, point) => (distance(point) < distance(best) ? point : best), points[0]);
+    const nearest = points.reduce(
+      (best, point) => (distance(point) < distance(best) ? point : best),
+      points[0],
+    );
     return nearest && distance(nearest) < REACH_PIXELS ? nearest : null;
   }
   let hovered = null;
@@ -72,14 +80,18 @@ function draw(canvas, points, ringed, [fall, still, rise]) {
   pen.restore();
 
   const taken = [];
-  for (const point of [...ringed.filter(Boolean), ...points.slice(0, NAMED).filter(({ row }) => row.significant)]) {
+  for (const point of [
+    ...ringed.filter(Boolean),
+    ...points.slice(0, NAMED).filter(({ row }) => row.significant),
+  ]) {
     const half = pen.measureText(point.row.feature_name).width / 2;
     const [x, y] = [point.x + (point.across < 0 ? 1 : -1) * (half + 7), point.y];
     if (ringed.includes(point)) {
       circle(point, 5);
       pen.stroke();
     }
-    if (taken.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 12)) continue;
+    if (taken.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 12))
+      continue;
     taken.push({ x, y, half });
     pen.save();
     Object.assign(pen, { strokeStyle: "white", lineWidth: 3 }).strokeText(point.row.feature_name, x, y);

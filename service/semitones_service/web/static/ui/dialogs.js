@@ -7,7 +7,13 @@ import { problem } from "./messages.js";
 
 export function dialog(title, ...children) {
   const opener = document.activeElement;
-  const box = el("dialog", { ariaLabel: title }, el("h2", title), children, closer(() => box.close()));
+  const box = el(
+    "dialog",
+    { ariaLabel: title },
+    el("h2", title),
+    children,
+    closer(() => box.close()),
+  );
   box.addEventListener("close", () => {
     box.remove();
     const outer = [...document.querySelectorAll("dialog")].at(-1);
@@ -29,13 +35,22 @@ export function formDialog(title, submit, ...children) {
 }
 
 export function confirmRemoval(verb, name, consequence, remove) {
-  const answers = el("div.row", button("Keep it", () => box.close()), el("button.danger", verb));
+  const answers = el(
+    "div.row",
+    button("Keep it", () => box.close()),
+    el("button.danger", verb),
+  );
   const box = formDialog(`${verb} ${name}?`, remove, el("p", consequence), answers);
 }
 
 export function askForName(title, name, rename, hint) {
   const input = el("input", { name: "name", value: name ?? "", maxLength: 200, required: !hint });
-  formDialog(title, ({ name }) => rename(name.trim()), field("Name", input, hint), el("button.primary", "Save"));
+  formDialog(
+    title,
+    ({ name }) => rename(name.trim()),
+    field("Name", input, hint),
+    el("button.primary", "Save"),
+  );
   input.select();
 }
 
@@ -44,4 +59,7 @@ export function showError(error) {
 }
 
 /** For a handler: what it throws is shown. */
-export const reporting = (act) => (...given) => act(...given).catch(showError);
+export const reporting =
+  (act) =>
+  (...given) =>
+    act(...given).catch(showError);

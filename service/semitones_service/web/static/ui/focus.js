@@ -1,6 +1,7 @@
 // Keeping the keyboard's place when elements are made anew.
 
-const identity = (element) => `${element.tagName} ${element.dataset.key ?? element.ariaLabel ?? element.textContent}`;
+const identity = (element) =>
+  `${element.tagName} ${element.dataset.key ?? element.ariaLabel ?? element.textContent}`;
 
 /** Makes a `change` to what `place` holds. If that removes the focused element, its twin takes over. */
 export function keepingFocus(place, change) {
@@ -12,7 +13,9 @@ export function keepingFocus(place, change) {
 
 /** Focus `element`; or, if it is gone, the one like it in `place`; or what is left of `place`. */
 export function refocus(element, place) {
-  const alike = [...place.querySelectorAll(element.tagName)].filter((other) => identity(other) === identity(element));
+  const alike = [...place.querySelectorAll(element.tagName)].filter(
+    (other) => identity(other) === identity(element),
+  );
   const twin = [element, ...alike].find((each) => each.checkVisibility());
   twin?.focus({ preventScroll: true });
   if (!twin || document.activeElement !== twin) land(place);

@@ -11,14 +11,16 @@ export function options(choices) {
   });
 }
 
-export const optionGroup = (label, choices) => choices.length > 0 && el("optgroup", { label }, options(choices));
+export const optionGroup = (label, choices) =>
+  choices.length > 0 && el("optgroup", { label }, options(choices));
 
 export const select = (name, choices) => el("select", { name }, options(choices));
 
 export const field = (title, control, hint) =>
   el("label.field", el("span", title), control, hint && el("small", hint));
 
-export const checkbox = (text, properties) => el("label.check", el("input", { type: "checkbox", ...properties }), text);
+export const checkbox = (text, properties) =>
+  el("label.check", el("input", { type: "checkbox", ...properties }), text);
 
 /** A form that hands its values to `submit`, and shows what that throws in its `fault`. */
 export function form(submit, ...children) {

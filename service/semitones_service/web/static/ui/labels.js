@@ -44,7 +44,12 @@ export const CHOICES = {
     grid: "On a grid (2-D only)",
   },
   "embedding.source": { computed: "An embedding computed here" },
-  "matrix.transform": { lognorm: "Log of counts per 10,000", binarize: "Detected or not", tfidf: "TF-IDF", none: "None" },
+  "matrix.transform": {
+    lognorm: "Log of counts per 10,000",
+    binarize: "Detected or not",
+    tfidf: "TF-IDF",
+    none: "None",
+  },
   "testing.correction": { bh: "False discovery rate", bonferroni: "Bonferroni" },
   preset: { paper: "As in the paper" },
   orientation: { features_as_rows: "Features", cells_as_rows: "Cells" },

@@ -44,5 +44,4 @@ const STAGES = {
   layout: "Laying out the cells",
 };
 
-export const stageName = (stage) =>
-  stage ? (STAGES[stage] ?? capitalised(stage)) : "Waiting for a worker";
+export const stageName = (stage) => (stage ? (STAGES[stage] ?? capitalised(stage)) : "Waiting for a worker");
