@@ -8,7 +8,7 @@ from semitones_engine.stages.populations.sample import Sample
 NONE = -1
 _SAME = 0.6
 """The correlation of two memberships from which one reference stands for both."""
-_FADING = 0.68
+_FADING = 0.72
 """Below this share of the sharpest population's sharpness, a neighbourhood has no edge."""
 _LINEAGE = {"held": 0.8, "larger": 1.3}
 _PARENT = {"held": 0.7, "larger": 1.6}

@@ -48,10 +48,15 @@ def reference_tree(rows: Sequence[Row]) -> list[Node]:
             children[row.get("parent")].append((number, row))
 
     def below(parent: str | None, ends: tuple[bool, ...]) -> Iterator[Node]:
-        siblings = sorted(children[parent], key=lambda one: -(one[1].get("effective_cells") or 0))
+        siblings = sorted(children[parent], key=lambda child: _place(child[1]))
         for place, (number, row) in enumerate(siblings, start=1):
             own = () if parent is None else (*ends, place == len(siblings))
             yield Node(number, row, own)
             yield from below(row["reference"], own)
 
     return list(below(None, ()))
+
+
+def _place(row: Row) -> tuple[bool, float]:
+    """A tissue's round patches follow its niches."""
+    return row.get("shape") == "round", -(row.get("effective_cells") or 0)
