@@ -18,10 +18,16 @@ LABELLED = {
     "pbmc68k": ("rna/pbmc68k_reduced.h5ad", "bulk_labels"),
 }
 """Name to file and label column."""
+TISSUES = {
+    "bulb": ("spatial/st_mouse_olfactory_bulb.h5ad", "layer"),
+    "starmap": ("spatial/starmap_mpfc_3sections.h5ad", "layer"),
+    "hippocampus": ("spatial/visium_mouse_brain_hippocampus.h5ad", None),
+    "brain": ("spatial/visium_mouse_brain_top100_allspots.h5ad", None),
+}
 
 
 def load(name: str) -> anndata.AnnData:
     with warnings.catch_warnings():
         # Of old file layouts and repeated names.
         warnings.simplefilter("ignore")
-        return anndata.read_h5ad(FOLDER / LABELLED[name][0])
+        return anndata.read_h5ad(FOLDER / (LABELLED | TISSUES)[name][0])

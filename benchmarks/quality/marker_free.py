@@ -2,8 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
+from anndata import AnnData, concat
 from scipy import sparse
+from scipy.sparse.linalg import svds
 
 
 def shuffled(data: AnnData, seed: int) -> AnnData:
@@ -14,6 +15,26 @@ def shuffled(data: AnnData, seed: int) -> AnnData:
         counts.indices[start:stop] = rng.choice(data.n_obs, stop - start, replace=False)
     counts.has_sorted_indices = False
     return AnnData(counts, obs=data.obs[[]], var=data.var[[]], obsm=data.obsm)
+
+
+def one_type_per_sample(data: AnnData, column: str, seed: int) -> AnnData:
+    """Each sample's cells drawn from that sample's own mean profile."""
+    samples = data.obs.groupby(column, observed=True).indices.values()
+    made = concat([one_type(data[cells], seed) for cells in samples])
+    made.obs = data.obs.loc[made.obs_names, [column]]
+    return made
+
+
+def with_own_pca(data: AnnData) -> AnnData:
+    """With `X_pca` as scanpy would make it: of the 2,000 most variable genes, scaled."""
+    logged = sparse.csc_matrix(data.X.multiply(1e4 / data.X.sum(axis=1))).log1p()
+    mean = np.ravel(logged.mean(axis=0))
+    dispersion = (np.ravel(logged.power(2).mean(axis=0)) - mean**2) / (mean + 0.01)
+    values = logged[:, np.argsort(-dispersion)[:2000]].toarray().astype(np.float32)
+    scaled = np.clip((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9), -10, 10)
+    left, lengths, _ = svds(scaled, 30, v0=np.ones(min(scaled.shape)))
+    data.obsm["X_pca"] = left * lengths
+    return data
 
 
 def one_type(data: AnnData, seed: int, *, second_batch: float = 0) -> AnnData:

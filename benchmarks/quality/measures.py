@@ -41,6 +41,16 @@ def marker_recovery(analysis: Analysis, labels: pd.Series) -> float:
     return float(np.mean([np.isin(found, top).sum(axis=1).max() / 20 for top in own]))
 
 
+def f1(analysis: Analysis, labels: pd.Series) -> float:
+    """Over labels of 8 or more cells: the best F1 of any neighbourhood's membership."""
+    pipeline = analysis.pipeline
+    members = pd.get_dummies(labels.iloc[pipeline.prepared.cell_index], dtype=np.float32)
+    members = members.loc[:, members.sum() >= 8].to_numpy()
+    inside = (pipeline.similarities - pipeline.membership.low) / pipeline.membership.span
+    shares = 2 * members.T @ inside / (members.sum(axis=0)[:, None] + inside.sum(axis=0))
+    return float(shares.max(axis=1).mean())
+
+
 def auroc(evidence: np.ndarray, truth: np.ndarray) -> float:
     """The chance that a true gene has more evidence than a false one. NaN is the least."""
     ranks = rankdata(np.nan_to_num(evidence, nan=-np.inf))

@@ -86,8 +86,9 @@ class EmbeddingOptions(Options):
 
     source: str = "auto"
     """`computed`, or an embedding of the dataset. `auto` takes spatial positions, else computes."""
-    method: Auto | EmbeddingMethod | None = "auto"
-    """How to compute. `auto` is `lsi` for peaks, else `pca`; `tfidf_svd` is the paper's."""
+    method: Auto | EmbeddingMethod | Literal["niche"] | None = "auto"
+    """How to compute. `auto` is `niche` for a tissue, `lsi` for peaks, else `pca`; `tfidf_svd` is
+    the paper's. Null leaves a tissue's positions as they are."""
     components: Auto | Annotated[int, Field(ge=2, le=200)] | None = "auto"
     umap: UmapOptions | None = None
     batch: str | None = "auto"
@@ -104,8 +105,11 @@ class SelectionOptions(Options):
 
     method: Auto | SelectionMethod = "auto"
     """`auto` follows `cells`, `coordinates`, `grid` or `start` if given. Else it is `cover` for
-    the graph of a computed embedding, and `kmeans` otherwise."""
+    the `graph` kernel with an `adaptive` size, and `kmeans` otherwise."""
     n_references: Auto | Annotated[int, Field(ge=1, le=MAX_REFERENCES)] = "auto"
+    rare: Auto | Annotated[int, Field(ge=0, le=50)] = "auto"
+    """For `cover`: how many of the references are kept for populations of a few cells. Those that
+    find none are dropped. `auto` adds up to 12 to an automatic number, and none to a given one."""
     start: str | None = None
     """First cell of `dissimilar` or `farthest`; by default the farthest from the centroid."""
     grid: Annotated[list[GridSide], Field(min_length=2, max_length=2)] | None = None
@@ -124,7 +128,7 @@ class SimilarityOptions(Options):
     """The neighbourhood of a reference."""
 
     kernel: Auto | Kernel = "auto"
-    """`auto` is `rbf` for spatial positions or when `gamma` is given, else `graph`."""
+    """`auto` is `rbf` when `gamma` is given or for positions without `niche`, else `graph`."""
     gamma: Annotated[float, Field(gt=0, le=1e30)] | None = None
     """Decay of `rbf` and `laplacian`, in the embedding's units. By default it follows `size`."""
     size: Auto | Literal["adaptive"] | Annotated[int, Field(ge=2, le=10**9)] | None = "auto"

@@ -25,6 +25,8 @@ from semitones_engine.spec.presets import PAPER, DataKind
 from semitones_engine.spec.resolved import (
     COMPUTED,
     ComputedEmbedding,
+    NicheEmbedding,
+    ResolvedEmbedding,
     ResolvedMatrix,
     ResolvedOptions,
     ResolvedSelection,
@@ -49,6 +51,10 @@ MAX_LEVELS = 2000
 MAX_COVER = 500
 MAX_JACCARD_SIZE = 500
 _COMPONENTS = 30
+_FEWEST_NICHE_FEATURES = 12
+_MOST_RARE = 12
+_FEWEST_FOR_RARE = 200
+"""Cells, and features."""
 
 Named = TypeVar("Named", MatrixSummary, EmbeddingSummary, ColumnSummary)
 
@@ -72,6 +78,12 @@ def plan(options: AnalysisOptions, summary: DatasetSummary, shape: Shape) -> Res
         return plan(with_preset(options, summary), summary, shape)
     matrix = plan_matrix(options.matrix, summary)
     embedding = _embedding(options.embedding, matrix, summary, shape)
+    if _follows_niches(options, embedding, summary, shape):
+        asked = options.embedding.components
+        components = asked if isinstance(asked, int) else default_components(shape)
+        embedding = NicheEmbedding(
+            source=embedding.source, components=components, batch=embedding.batch
+        )
     similarity = _similarity(options.similarity, embedding, summary, shape)
     selection = _selection(options.selection, embedding, similarity, summary, shape)
     _check_supplied(similarity, selection, summary)
@@ -93,7 +105,7 @@ def plan_embedding(
     options: AnalysisOptions, summary: DatasetSummary, shape: Shape
 ) -> ResolvedOptions:
     """As `plan`, for a job that chooses no references: what was asked about them is not used."""
-    unused = {"selection": SelectionOptions(), "similarity": SimilarityOptions()}
+    unused = {"selection": SelectionOptions(), "similarity": SimilarityOptions(kernel="rbf")}
     return plan(with_preset(options, summary).model_copy(update=unused), summary, shape)
 
 
@@ -104,6 +116,10 @@ def with_preset(options: AnalysisOptions, summary: DatasetSummary) -> AnalysisOp
     preset = PAPER[_data_kind(options, summary)]
     check = partial(plan, summary=summary, shape=Shape.of(summary))
     return overlay(preset, options.model_copy(update={"preset": None}), check)
+
+
+def default_components(shape: Shape) -> int:
+    return max(min(_COMPONENTS, shape.n_cells // 2, shape.n_features // 2), 2)
 
 
 def default_size(n_cells: int) -> int:
@@ -216,13 +232,17 @@ def _subset(options: SubsetOptions, summary: DatasetSummary) -> ResolvedSubset:
 
 def _embedding(
     options: EmbeddingOptions, matrix: ResolvedMatrix, summary: DatasetSummary, shape: Shape
-) -> ComputedEmbedding | StoredEmbedding:
+) -> ResolvedEmbedding:
     source, batch = options.source, options.batch
     if source == "auto":
         recipe = options.umap or {options.method, options.components} - {"auto", None}
+        recipe = recipe and options.method != "niche"
         positions = [e.name for e in summary.embeddings if e.spatial and not recipe]
         source = min(positions, key=lambda name: name != "spatial", default=COMPUTED)
     spatial = source != COMPUTED and find(source, summary.embeddings, "embedding").spatial
+    method, components = options.method, options.components
+    if method == "niche" and not spatial:
+        raise _unfit("`niche` needs positions in a tissue as the `embedding.source`.")
     if batch == "auto":
         batch = sample_column(summary, spatial=spatial)
     for column in filter(None, (batch, options.split_by)):
@@ -232,17 +252,32 @@ def _embedding(
     scaled = (
         find(matrix.source, summary.matrices, "matrix").values_of(matrix.feature_type) == "scaled"
     )
-    method, components = options.method, options.components
-    if method == "auto" or method is None:
+    if method == "auto" or method == "niche" or method is None:
         method = "lsi" if matrix.feature_type == PEAKS and not scaled else "pca"
     if scaled and method != "pca":
         raise _unfit(f"`{method}` needs values that are not negative; use the method `pca`.")
     if not isinstance(components, int):
-        components = max(min(_COMPONENTS, shape.n_cells // 2, shape.n_features // 2), 2)
+        components = default_components(shape)
     return ComputedEmbedding(
         method=method, components=components, umap=options.umap, batch=batch,
         split_by=options.split_by,
     )  # fmt: skip
+
+
+def _follows_niches(
+    options: AnalysisOptions, embedding: EmbeddingOptions, summary: DatasetSummary, shape: Shape
+) -> bool:
+    """A tissue's neighbourhoods do, unless something was asked that speaks of its positions."""
+    if options.embedding.method != "auto":
+        return options.embedding.method == "niche"
+    selection, similarity = options.selection, options.similarity
+    return (
+        is_spatial(embedding, summary)
+        and shape.n_features >= _FEWEST_NICHE_FEATURES
+        and similarity.model_dump() == SimilarityOptions().model_dump()
+        and selection.method in ("auto", "cover", "manual")
+        and not (selection.grid or selection.start)
+    )
 
 
 def _testing(options: TestingOptions, batch: str | None, summary: DatasetSummary) -> TestingOptions:
@@ -269,6 +304,9 @@ def _selection(
     if n == "auto":
         # Ten cells a reference up to 50 references; twice that where there is room for more types.
         n = 100 if shape.n_cells > 100_000 else min(max(shape.n_cells // 10, 2), 50)
+        if embedding.method == "niche":
+            # Half are round, and must tile the tissue finely however few its spots are.
+            n = max(n, min(shape.n_cells // 4, 64))
     few = n <= MAX_COVER
     listed = bool(options.cells or options.coordinates)
     method: SelectionMethod
@@ -279,8 +317,8 @@ def _selection(
     elif options.start is not None:
         method = "dissimilar"
     else:
-        components = embedding.source == COMPUTED and not embedding.umap
-        method = "cover" if components and few and similarity.size == "adaptive" else "kmeans"
+        walks = similarity.size == "adaptive" and not embedding.umap
+        method = "cover" if walks and few else "kmeans"
     if method == "cover" and not few:
         raise _unfit(f"`cover` chooses at most {MAX_COVER} references; use `kmeans` for more.")
     if listed != (method == "manual"):
@@ -289,6 +327,11 @@ def _selection(
         raise _unfit(f"`selection.grid` does not apply to `{method}`.")
     if options.start is not None and method not in ("dissimilar", "farthest"):
         raise _unfit(f"`selection.start` does not apply to `{method}`.")
+    rare = _rare(options, method, embedding, similarity, shape)
+    if options.n_references == "auto":
+        n += rare
+    elif rare >= n:
+        raise _unfit("`selection.rare` must be below `selection.n_references`, which includes it.")
     if method not in ("manual", "grid"):
         require_references(n, shape.n_cells)
 
@@ -304,8 +347,24 @@ def _selection(
             "named in `embedding.source`."
         )
     grid = options.grid or [6, 6] if method == "grid" else None
-    settled = {"method": method, "n_references": n, "grid": grid}
+    settled = {"method": method, "n_references": n, "rare": rare, "grid": grid}
     return ResolvedSelection.model_validate(options.model_dump() | settled)
+
+
+def _rare(
+    options: SelectionOptions,
+    method: SelectionMethod,
+    embedding: EmbeddingOptions,
+    similarity: ResolvedSimilarity,
+    shape: Shape,
+) -> int:
+    possible = method == "cover" and similarity.size == "adaptive" and embedding.source == COMPUTED
+    if options.rare == "auto":
+        enough = min(shape.n_cells, shape.n_features) >= _FEWEST_FOR_RARE
+        return _MOST_RARE * (possible and enough and options.n_references == "auto")
+    if options.rare and not possible:
+        raise _unfit("`selection.rare` needs `cover`, a computed embedding and an `adaptive` size.")
+    return options.rare
 
 
 def _similarity(
@@ -318,7 +377,9 @@ def _similarity(
     elif supplied:
         kernel = "supplied"
     else:
-        flat = is_spatial(embedding, summary) and options.size != "adaptive"
+        flat = (
+            is_spatial(embedding, summary) and not embedding.method and options.size != "adaptive"
+        )
         kernel = "rbf" if flat or options.gamma is not None else "graph"
     if supplied != (kernel == "supplied") or (options.source is not None and options.columns):
         raise _unfit("The `supplied` kernel, and no other, takes one of `source` and `columns`.")

@@ -41,9 +41,20 @@ class StoredEmbedding(EmbeddingOptions):
     batch: str | None
 
 
+class NicheEmbedding(EmbeddingOptions):
+    method: Literal["niche"] = "niche"
+    components: int
+    umap: None = None
+    batch: str | None
+
+
+ResolvedEmbedding = ComputedEmbedding | StoredEmbedding | NicheEmbedding
+
+
 class ResolvedSelection(SelectionOptions):
     method: SelectionMethod
     n_references: int
+    rare: int
 
 
 class ResolvedSimilarity(SimilarityOptions):
@@ -55,6 +66,6 @@ class ResolvedOptions(AnalysisOptions):
     preset: None = None
     matrix: ResolvedMatrix
     subset: ResolvedSubset
-    embedding: ComputedEmbedding | StoredEmbedding
+    embedding: ResolvedEmbedding
     selection: ResolvedSelection
     similarity: ResolvedSimilarity

@@ -11,14 +11,19 @@ from functools import cached_property
 import numpy as np
 
 from semitones_engine.runtime.progress import parts
-from semitones_engine.spec.arrays import Float32s, Int64s
+from semitones_engine.spec.arrays import Bools, Float32s, Int64s
 from semitones_engine.spec.errors import DataError
 from semitones_engine.spec.options import TestingOptions
+from semitones_engine.spec.planning import is_spatial
+from semitones_engine.spec.resolved import StoredEmbedding
 from semitones_engine.stages.embedding.components import MIN_FEATURES
+from semitones_engine.stages.embedding.neighbours import nearest
 from semitones_engine.stages.embedding.space import Space
 from semitones_engine.stages.matrix.columns import Columns
+from semitones_engine.stages.matrix.products import mean_of_rows
 from semitones_engine.stages.neighbourhoods import Neighbourhoods
-from semitones_engine.stages.significance.calibrated import calibrated_test, directions
+from semitones_engine.stages.selection.references import RARE
+from semitones_engine.stages.significance.calibrated import calibrated_test
 from semitones_engine.stages.significance.design import Design
 from semitones_engine.stages.significance.tails import Tails
 
@@ -40,10 +45,22 @@ class CrossFit:
     def builders(self) -> Int64s:
         """The features, by row, that must be kept apart from what they built; the best first."""
         embedder, options = self.neighbourhoods.embedder, self.options
+        columns = embedder.prepared.columns
         supplied = self.neighbourhoods.similarity.kernel == "supplied"
         if supplied or not options.cross_fit or options.null != "calibrated":
             return np.empty(0, np.int64)
-        return embedder.prepared.columns.index[embedder.features]
+        if self.can_rebuild:
+            return columns.index[embedder.features]
+        if is_spatial(embedder.options, embedder.dataset.summary) or len(columns) < MIN_FEATURES:
+            return np.empty(0, np.int64)
+        # Any feature may have gone into an embedding that came with the file.
+        others = np.setdiff1d(np.arange(len(columns)), embedder.features)
+        return columns.index[np.append(embedder.features, others)]
+
+    @property
+    def can_rebuild(self) -> bool:
+        """Whether the neighbourhoods' space is computed, and so can be from fewer features."""
+        return not isinstance(self.neighbourhoods.embedder.options, StoredEmbedding)
 
     def feature_folds(self) -> list[Fold]:
         """Of the scored features: those that built nothing, and two like halves of the others."""
@@ -55,41 +72,58 @@ class CrossFit:
         """Each fold, with a space that its features did not help build."""
         embedder = self.neighbourhoods.embedder
         for fold in parts(folds):
-            kept = ~np.isin(self.builders, fold.held_out)
-            if kept.all():
+            if not np.isin(self.builders, fold.held_out).any():
                 yield fold, embedder.space
-            elif np.count_nonzero(kept) >= MIN_FEATURES // 2:
-                yield fold, embedder.space_from(embedder.features[kept])
-            else:
+                continue
+            kept = embedder.features[self._allowed(fold)[embedder.features]]
+            if len(kept) < MIN_FEATURES // 2:
                 raise DataError(
                     "too_few_features",
                     "A set is tested on an embedding built without its features, and too few "
                     "others are left. Use smaller sets, or set `testing.cross_fit` to false.",
                 )
+            yield fold, embedder.space_from(kept)
 
     def similarities(self, folds: Sequence[Fold]) -> Iterator[tuple[Fold, Float32s]]:
         """Each fold, with cells x references that its features did not help build."""
         neighbourhoods = self.neighbourhoods
         for fold, space in self.spaces(folds):
-            unchanged = space is neighbourhoods.embedder.space
-            yield (
-                fold,
-                neighbourhoods.similarities if unchanged else neighbourhoods.rebuilt_in(space),
-            )
+            own_space = space is neighbourhoods.embedder.space
+            if not len(self.builders) or (own_space and RARE not in neighbourhoods.chosen.shapes):
+                yield fold, neighbourhoods.similarities
+            elif self.can_rebuild:
+                yield fold, neighbourhoods.rebuilt_in(space, self._allowed(fold))
+            else:
+                yield fold, neighbour_means(space, neighbourhoods.similarities)
 
-    def test(self, columns: Columns, folds: Sequence[Fold], design: Design) -> Tails:
+    def test(
+        self, columns: Columns, scores: Float32s, folds: Sequence[Fold], design: Design
+    ) -> Tails:
         """The calibrated test of `columns`, each of which is in one fold, at every reference.
 
-        A reference near a border can fall into another population once features are held out. The
-        markers of that one point the other way in the scored neighbourhood, and count for nothing.
+        A test that points against its score counts for nothing: the reference fell into another
+        population once features were held out, or depth and covariates made the score.
         """
-        scored = self.neighbourhoods.similarities
-        tails = Tails(*np.zeros((2, scored.shape[1], len(columns)), np.float32))
+        tails = Tails(*np.zeros((2, *scores.shape), np.float32))
         for fold, held_out in self.similarities(folds):
             own = columns[fold.tested]
             part = calibrated_test(own, held_out, design)
-            if held_out is not scored:
-                contradicted = directions(own, scored, design) != (part.z > 0)
-                part.z[contradicted] = part.neg_log10_p[contradicted] = 0
-            tails.z[:, fold.tested], tails.neg_log10_p[:, fold.tested] = part.z, part.neg_log10_p
+            agrees = part.z * scores[:, fold.tested] > 0
+            tails.z[:, fold.tested] = np.where(agrees, part.z, 0)
+            tails.neg_log10_p[:, fold.tested] = part.neg_log10_p * agrees
         return tails
+
+    def _allowed(self, fold: Fold) -> Bools:
+        return ~np.isin(self.neighbourhoods.embedder.prepared.columns.index, fold.held_out)
+
+
+def neighbour_means(space: Space, values: Float32s) -> Float32s:
+    """Cells x columns: each cell's values replaced by the mean of its nearest others' in `space`.
+
+    This holds features out of what cannot be rebuilt, as a cell's own values then play no part.
+    """
+    points, landmarks = space.points, space.graph.landmarks
+    k = int(np.clip(len(landmarks) // 10, 3, 15))
+    near = landmarks[nearest(points, points[landmarks], k + 1)]
+    others = np.argsort(near == np.arange(len(near))[:, None], axis=1, kind="stable")[:, :k]
+    return mean_of_rows(values, np.take_along_axis(near, others, axis=1).astype(np.int32))

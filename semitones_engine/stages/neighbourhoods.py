@@ -5,14 +5,25 @@ from functools import cached_property
 
 import numpy as np
 
-from semitones_engine.spec.arrays import Float32s, Int64s
+from semitones_engine.spec.arrays import Bools, Float32s, Int64s
 from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.planning import require_references
 from semitones_engine.spec.resolved import ResolvedSelection, ResolvedSimilarity
 from semitones_engine.stages.embedding.embedder import Embedder
 from semitones_engine.stages.embedding.space import Space
+from semitones_engine.stages.rare.extremes import Extremes, extremes_of
+from semitones_engine.stages.rare.groups import RareGroups
 from semitones_engine.stages.selection.cover import own_steps
-from semitones_engine.stages.selection.references import OPEN, References, select
+from semitones_engine.stages.selection.references import (
+    OPEN,
+    RARE,
+    ROUND,
+    WALK,
+    References,
+    select,
+    tile,
+)
+from semitones_engine.stages.similarity.discs import disc_similarities
 from semitones_engine.stages.similarity.kernels import DECAY_METRICS, similarities
 from semitones_engine.stages.similarity.size import gamma_for
 from semitones_engine.stages.similarity.supplied import distinct_peaks, supplied_similarities
@@ -28,7 +39,8 @@ class Neighbourhoods:
 
     @property
     def key(self) -> object:
-        return (self.embedder.key, self.kernel, self.references.tolist(), self.steps.tolist())
+        sizes = np.concatenate([self.references, self.chosen.shapes, self.sizes])
+        return (self.embedder.key, self.kernel, sizes.tolist())
 
     @cached_property
     def selected(self) -> References:
@@ -36,20 +48,20 @@ class Neighbourhoods:
         options, embedder = self.selection, self.embedder
         if self.similarity.kernel == "supplied" and not options.cells:
             return References.of(distinct_peaks(self.similarities))
-        named = self._positions(options.cells if options.start is None else [options.start])
-        return embedder.cache.remember(
-            "selection",
-            (embedder.key, options.model_dump(exclude={"add"})),
-            References,
-            lambda: select(embedder.space, options, named=named, seed=embedder.seed),
-        )
+        key = (embedder.key, options.model_dump(exclude={"add"}), self.similarity.size)
+        return embedder.cache.remember("selection", key, References, self._select)
 
     @cached_property
+    def chosen(self) -> References:
+        """The method's own, and then those that are added."""
+        chosen = self.selected.followed_by(References.of(self._positions(self.selection.add)))
+        require_references(len(chosen.cells), self.embedder.prepared.columns.n_cells)
+        return chosen
+
+    @property
     def references(self) -> Int64s:
         """Their positions among the analysed cells."""
-        cells = self.selected.followed_by(self._positions(self.selection.add)).cells
-        require_references(len(cells), self.embedder.prepared.columns.n_cells)
-        return cells
+        return self.chosen.cells
 
     @cached_property
     def kernel(self) -> ResolvedSimilarity:
@@ -61,29 +73,87 @@ class Neighbourhoods:
         return options
 
     @cached_property
-    def steps(self) -> Int64s:
-        """The length of each reference's walk; `OPEN` unless the kernel is `graph`."""
-        options, cells = self.similarity, self.references
-        if options.kernel != "graph":
-            return np.full(len(cells), OPEN)
-        if isinstance(options.size, int):
+    def sizes(self) -> Int64s:
+        """As in `References`, with every walk's steps settled if the kernel is `graph`."""
+        options, cells, sizes = self.similarity, self.references, self.chosen.sizes.copy()
+        if options.kernel == "graph" and isinstance(options.size, int):
             return steps_for(self.embedder.space.graph, cells, options.size)
-        steps = self.selected.followed_by(cells).steps
-        if (steps == OPEN).any():
-            steps[steps == OPEN] = own_steps(self.embedder.space, cells[steps == OPEN])
-        return steps
+        if options.kernel == "graph" and (sizes == OPEN).any():
+            sizes[sizes == OPEN] = own_steps(self.embedder.space, cells[sizes == OPEN])
+        return sizes
 
     @cached_property
     def similarities(self) -> Float32s:
         """Cells x references."""
+        embedder, chosen = self.embedder, self.chosen
         if self.similarity.kernel == "supplied":
-            embedder = self.embedder
             return supplied_similarities(embedder.dataset, embedder.prepared, self.similarity)
-        return self.rebuilt_in(self.embedder.space)
+        groups = np.split(chosen.members, np.cumsum(chosen.sizes[chosen.shapes == RARE]))[:-1]
+        return self._assembled(embedder.space, groups)
 
-    def rebuilt_in(self, space: Space) -> Float32s:
-        """The same references' neighbourhoods, in another space of the same cells."""
-        return similarities(space, self.kernel, self.references, self.steps)
+    def rebuilt_in(self, space: Space, allowed: Bools) -> Float32s:
+        """The same references' neighbourhoods, from the `allowed` features and their space."""
+        is_rare, groups = self.chosen.shapes == RARE, []
+        if is_rare.any():
+            finder = self._rare_groups(space, allowed)
+            groups = finder.around(self.references[is_rare], self.sizes[is_rare])
+        return self._assembled(space, groups)
+
+    def _select(self) -> References:
+        options, embedder, seed = self.selection, self.embedder, self.embedder.seed
+        named = self._positions(options.cells if options.start is None else [options.start])
+        in_niches = embedder.options.method == "niche"
+        if in_niches and (options.coordinates or options.grid):
+            return select(embedder.stored, options, named=named, seed=seed)
+        tiled = in_niches and options.method == "cover" and self.similarity.size == "adaptive"
+        n_round = options.n_references // 2 * tiled
+        own = options.model_copy(
+            update={"n_references": options.n_references - options.rare - n_round}
+        )
+        found = select(embedder.space, own, named=named, seed=seed)
+        if n_round:
+            return found.followed_by(tile(embedder.stored, n_round, taken=found.cells, seed=seed))
+        if options.rare:
+            every_feature = np.ones(len(embedder.prepared.columns), np.bool_)
+            groups = self._rare_groups(embedder.space, every_feature).find(options.rare)
+            return found.followed_by(References.of_groups(groups, found.cells))
+        return found
+
+    def _assembled(self, space: Space, groups: list[Int64s]) -> Float32s:
+        shapes = self.chosen.shapes
+        walks = shapes == WALK
+        walked = similarities(space, self.kernel, self.references[walks], self.sizes[walks])
+        if walks.all():
+            return walked
+        result = np.zeros((len(walked), len(shapes)), np.float32)
+        # Walks come first, and again after the other shapes if any were added.
+        n_first, n_others = int(walks.argmin()), np.count_nonzero(~walks)
+        result[:, :n_first], result[:, n_first + n_others :] = np.hsplit(walked, [n_first])
+        if ROUND in shapes:
+            result[:, n_first : n_first + n_others] = self._discs
+        for column, group in enumerate(groups, start=n_first):
+            result[group, column] = 1
+        return result
+
+    @cached_property
+    def _discs(self) -> Float32s:
+        is_round = self.chosen.shapes == ROUND
+        return disc_similarities(
+            self.embedder.stored, self.references[is_round], self.sizes[is_round]
+        )
+
+    @cached_property
+    def _extremes(self) -> Extremes:
+        prepared = self.embedder.prepared
+        return self.embedder.cache.remember(
+            "extremes",
+            prepared.key,
+            Extremes,
+            lambda: extremes_of(prepared.columns, binary=prepared.values == "binary"),
+        )
+
+    def _rare_groups(self, space: Space, allowed: Bools) -> RareGroups:
+        return RareGroups(self.embedder.prepared.columns, self._extremes, allowed, space.points)
 
     def _positions(self, names: list[str]) -> Int64s:
         prepared = self.embedder.prepared

@@ -11,7 +11,7 @@ from semitones_engine.stages.matrix.preparation import Prepared
 from semitones_engine.stages.neighbourhoods import Neighbourhoods
 from semitones_engine.stages.populations.populations import Populations, find_populations
 from semitones_engine.stages.scoring import Membership, covariances, slopes
-from semitones_engine.stages.significance.design import Design, design_of
+from semitones_engine.stages.significance.design import Design, design_of, require_freedom
 from semitones_engine.stages.significance.pooled import PooledTails, pooled_test
 from semitones_engine.stages.significance.tails import Tails
 from semitones_engine.storage.dataset import Dataset
@@ -59,7 +59,8 @@ class Pipeline:
 
     @cached_property
     def design(self) -> Design:
-        return design_of(self.prepared, self.options.testing)
+        testing = self.options.testing
+        return require_freedom(design_of(self.prepared, testing), testing.covariates)
 
     @cached_property
     def tails(self) -> Tails:
@@ -68,7 +69,8 @@ class Pipeline:
         key = (self.neighbourhoods.key, null, standardize)
 
         def calibrated() -> Tails:
-            return self.cross_fit.test(self.columns, self.cross_fit.feature_folds(), self.design)
+            folds = self.cross_fit.feature_folds()
+            return self.cross_fit.test(self.columns, self.scores, folds, self.design)
 
         def pooled() -> PooledTails:
             return pooled_test(

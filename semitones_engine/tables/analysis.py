@@ -9,10 +9,11 @@ import pyarrow as pa
 from semitones_engine.spec.arrays import Bools, Int32s, Int64s
 from semitones_engine.spec.options import STAGES, Stage, TestingOptions
 from semitones_engine.spec.planning import is_spatial
-from semitones_engine.spec.resolved import COMPUTED, ResolvedOptions
+from semitones_engine.spec.resolved import ResolvedOptions
 from semitones_engine.spec.summary import Notice
 from semitones_engine.stages.pipeline import Pipeline
 from semitones_engine.stages.populations.hierarchy import NONE
+from semitones_engine.stages.selection.references import RARE, SHAPES, WALK
 from semitones_engine.stages.significance.tails import Tails
 from semitones_engine.stages.similarity.size import effective_cells
 from semitones_engine.tables import cells, pairs
@@ -34,7 +35,8 @@ class AnalysisTables:
         options, neighbourhoods = self._pipeline.options, self._pipeline.neighbourhoods
         settled: dict[str, Any] = {}
         if "selection" in self._stages:
-            update: dict[str, Any] = {"n_references": len(neighbourhoods.selected.cells)}
+            shapes = neighbourhoods.selected.shapes
+            update: dict[str, Any] = {"n_references": len(shapes), "rare": int(sum(shapes == RARE))}
             if options.similarity.kernel == "supplied":
                 names = self.reference_names.to_pylist()
                 update |= {"method": "manual", "cells": names, "start": None, "grid": None}
@@ -71,7 +73,7 @@ class AnalysisTables:
             )
             warnings.append(Notice(code="uncovered_cells", detail=detail))
         if "testing" in self._stages:
-            warnings += testing_warnings(self._pipeline)
+            warnings += calibration_warnings(self._pipeline)
         return warnings
 
     @cached_property
@@ -145,7 +147,9 @@ class AnalysisTables:
                 similarities = similarities - np.minimum(low, 0).astype(np.float32)
             columns["effective_cells"] = effective_cells(similarities).astype(np.float32)
             if pipeline.options.similarity.kernel == "graph":
-                columns["steps"] = pipeline.neighbourhoods.steps
+                shapes = pipeline.neighbourhoods.chosen.shapes
+                columns["steps"] = pa.array(pipeline.neighbourhoods.sizes, mask=shapes != WALK)
+                columns["shape"] = pa.array(SHAPES).take(shapes)
         return pa.table(columns | self._relations())
 
     def _relations(self) -> dict[str, Any]:
@@ -177,7 +181,7 @@ class AnalysisTables:
         return tables
 
 
-def testing_warnings(pipeline: Pipeline) -> list[Notice]:
+def calibration_warnings(pipeline: Pipeline, *, cross_fitted: bool = True) -> list[Notice]:
     options = pipeline.options
     if options.testing.null == "pooled":
         detail = (
@@ -187,10 +191,12 @@ def testing_warnings(pipeline: Pipeline) -> list[Notice]:
         return [Notice(code="pooled_null", detail=detail)]
     supplied = options.similarity.kernel == "supplied"
     spatial = is_spatial(options.embedding, pipeline.dataset.summary) and not supplied
-    if len(pipeline.cross_fit.builders) or spatial:
+    if (cross_fitted and len(pipeline.cross_fit.builders)) or (
+        spatial and not options.embedding.method
+    ):
         return []
     origin = "the supplied similarities" if supplied else f"{options.embedding.source!r}"
-    if options.embedding.source == COMPUTED and not supplied:
+    if options.embedding.method and not supplied:
         origin = "the embedding"
     detail = (
         f"The p-values could not be cross-fitted: those of features that helped build {origin} "

@@ -27,9 +27,9 @@ def neighbourhoods_of(space: Space, options: SimilarityOptions, *, seed: int) ->
     """Cells x cells. Column c holds the similarities to c of its nearest cells, c among them."""
     n_cells = len(space.points)
     size = options.size if isinstance(options.size, int) else _GAMMA_NEIGHBOURS
-    batch = np.zeros(n_cells, np.int64) if space.batch is None else space.batch
-    batches = np.split(np.argsort(batch, kind="stable"), np.cumsum(np.bincount(batch))[:-1])
-    regions = [part for cells in batches for part in _regions(space.points, cells, size, seed)]
+    regions = [
+        part for cells in space.batches for part in _regions(space.points, cells, size, seed)
+    ]
     sizes = np.empty(n_cells, np.int64)
     for region in regions:
         sizes[region] = min(size, len(region))

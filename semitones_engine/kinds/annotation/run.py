@@ -4,7 +4,7 @@ The test is the same for features and neighbourhoods in either role. So the neig
 are sparse, take the features' place, and the few labels take that of the references.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,7 @@ from semitones_engine.runtime.progress import stage
 from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.spec.errors import DataError
 from semitones_engine.stages.cross_fitting import Fold
+from semitones_engine.stages.embedding.space import Space
 from semitones_engine.stages.matrix.columns import Columns, columns_of
 from semitones_engine.stages.matrix.products import cell_sums
 from semitones_engine.stages.pipeline import Pipeline
@@ -25,7 +26,7 @@ from semitones_engine.stages.significance.calibrated import calibrated_test
 from semitones_engine.stages.significance.correction import p_values, q_values, significant
 from semitones_engine.stages.significance.design import design_for
 from semitones_engine.stages.significance.tails import Tails, normal_tail
-from semitones_engine.tables.analysis import testing_warnings
+from semitones_engine.tables.analysis import calibration_warnings
 from semitones_engine.tables.cells import cells_table
 
 _LABELS_AT_ONCE = 16
@@ -64,8 +65,10 @@ def run(pipeline: Pipeline, own: AnnotationOptions) -> Output:
     with stage("tables"):
         best = replace(best, label=present[best.label])
         tables = _tables(pipeline, list(own.markers), members.rows, best)
-    warnings = testing_warnings(pipeline) + members.warnings
-    return Output(tables | {"members": members.table}, pipeline.options, warnings)
+    warnings = calibration_warnings(pipeline, cross_fitted=pipeline.cross_fit.can_rebuild)
+    return Output(
+        tables | {"members": members.table}, pipeline.options, warnings + members.warnings
+    )
 
 
 def _halves(pipeline: Pipeline, markers: list[Int64s]) -> list[_Half]:
@@ -74,15 +77,19 @@ def _halves(pipeline: Pipeline, markers: list[Int64s]) -> list[_Half]:
     Leaving all out at once would be simpler, but in a panel they may be all the structure there is.
     """
     rows = np.array(list(dict.fromkeys(np.concatenate(markers).tolist())), np.int64)
-    groups = [rows[::2], rows[1::2]] if np.isin(rows, pipeline.cross_fit.builders).any() else [rows]
-    folds = [Fold(np.arange(len(markers)), group) for group in groups if len(group)]
+    cross_fit, labels = pipeline.cross_fit, np.arange(len(markers))
+    spaces: Iterable[tuple[Fold, Space]] = [(Fold(labels, rows), pipeline.embedder.space)]
+    if cross_fit.can_rebuild and np.isin(rows, cross_fit.builders).any():
+        spaces = cross_fit.spaces(
+            [Fold(labels, own) for own in (rows[::2], rows[1::2]) if len(own)]
+        )
     options = pipeline.options
     return [
         _Half(
             [own[np.isin(own, fold.held_out)] for own in markers],
             columns_of(neighbourhoods_of(space, options.similarity, seed=options.seed)),
         )
-        for fold, space in pipeline.cross_fit.spaces(folds)
+        for fold, space in spaces
     ]
 
 

@@ -10,9 +10,7 @@ from semitones_engine.spec.arrays import Float32s
 from semitones_engine.spec.options import AnalysisOptions, EmbeddingOptions
 from semitones_engine.spec.planning import plan
 from semitones_engine.spec.resolved import COMPUTED
-from semitones_engine.stages.cross_fitting import Fold
-from semitones_engine.stages.embedding.neighbours import nearest
-from semitones_engine.stages.matrix.products import mean_of_rows
+from semitones_engine.stages.cross_fitting import Fold, neighbour_means
 from semitones_engine.stages.pipeline import Pipeline
 
 
@@ -35,12 +33,7 @@ def of_sides(pipeline: Pipeline, sides: Sides) -> Iterator[tuple[Fold, Float32s]
     elif pipeline.options.testing.cross_fit:
         cross_fit = _computed(pipeline).cross_fit
         for fold, space in cross_fit.spaces(cross_fit.feature_folds()):
-            points, landmarks = space.points, space.graph.landmarks
-            k = int(np.clip(len(landmarks) // 10, 3, 15))
-            near = landmarks[nearest(points, points[landmarks], k + 1)]
-            own = near == np.arange(len(near))[:, None]
-            near = np.take_along_axis(near, np.argsort(own, axis=1, kind="stable")[:, :k], axis=1)
-            means = mean_of_rows(sides.members, near.astype(np.int32))
+            means = neighbour_means(space, sides.members)
             yield fold, means / np.maximum(means.max(axis=0), np.float32(1e-30))
 
 

@@ -21,7 +21,7 @@ from semitones_engine.stages.pipeline import Pipeline
 from semitones_engine.stages.populations.hierarchy import NONE
 from semitones_engine.stages.scoring import covariances
 from semitones_engine.stages.significance.design import design_of
-from semitones_engine.tables.analysis import AnalysisTables, testing_warnings
+from semitones_engine.tables.analysis import AnalysisTables, calibration_warnings
 
 _LITTLE_LEFT = 0.1
 """The share of the sides' variance below which the design has all but explained them."""
@@ -110,7 +110,7 @@ def _warnings(pipeline: Pipeline, sides: Sides, *, n_markers: int) -> list[Notic
     if design.residuals(split.shares).var() < _LITTLE_LEFT * split.shares.var():
         warnings.append(_CONFOUNDED)
     if None not in sides.references:
-        return warnings + testing_warnings(pipeline)
+        return warnings + calibration_warnings(pipeline)
     if not pipeline.options.testing.cross_fit:
         return [*warnings, _NOT_CROSS_FITTED]
     return warnings if n_markers or _CONFOUNDED in warnings else [*warnings, _NO_MARKERS]

@@ -118,7 +118,7 @@ def _tails(pipeline: Pipeline, sets: Prepared, rows: Sequence[Int64s], scores: F
         Fold(np.array(group), np.concatenate([scored[number] for number in group]))
         for group in _groups(scored, set(pipeline.cross_fit.builders.tolist()))
     ]
-    return pipeline.cross_fit.test(sets.columns, folds, pipeline.design)
+    return pipeline.cross_fit.test(sets.columns, scores, folds, pipeline.design)
 
 
 def _groups(sets: Sequence[Int64s], used: set[int]) -> list[list[int]]:

@@ -8,23 +8,25 @@ import numpy as np
 
 from semitones_engine.runtime.cache import StageCache
 from semitones_engine.spec.arrays import Float32s, Floats, Int64s
-from semitones_engine.spec.planning import is_spatial
-from semitones_engine.spec.resolved import ComputedEmbedding, StoredEmbedding
+from semitones_engine.spec.planning import default_components, is_spatial
+from semitones_engine.spec.resolved import ComputedEmbedding, ResolvedEmbedding, StoredEmbedding
 from semitones_engine.stages.embedding.components import components, informative_features
 from semitones_engine.stages.embedding.graph import Graph, build_graph
-from semitones_engine.stages.embedding.harmony import harmonised
+from semitones_engine.stages.embedding.harmony import harmonised, unit
+from semitones_engine.stages.embedding.niches import neighbour_weights
 from semitones_engine.stages.embedding.space import Space
 from semitones_engine.stages.embedding.umap import umap_of
 from semitones_engine.stages.matrix.cell_columns import groups_of
 from semitones_engine.stages.matrix.preparation import Prepared
-from semitones_engine.storage.dataset import Dataset
+from semitones_engine.stages.matrix.products import feature_sums
+from semitones_engine.storage.dataset import Dataset, SparseMatrix
 
 
 @dataclass(frozen=True)
 class Embedder:
     dataset: Dataset
     prepared: Prepared
-    options: ComputedEmbedding | StoredEmbedding
+    options: ResolvedEmbedding
     seed: int
     cache: StageCache
 
@@ -33,35 +35,52 @@ class Embedder:
         return (self.prepared.key, self.options, self.seed)
 
     @cached_property
-    def features(self) -> Int64s:
-        """The positions in `columns` that build the space, most informative first."""
-        if isinstance(self.options, StoredEmbedding):
-            return np.empty(0, np.int64)
-        return informative_features(self.prepared.columns, self.options.method)
-
-    @cached_property
     def space(self) -> Space:
+        if isinstance(self.options, StoredEmbedding):
+            return self.stored
         return self.space_from(self.features)
 
+    @cached_property
+    def stored(self) -> Space:
+        """The dataset's own embedding or positions, as they are."""
+        coordinates = self.dataset.embeddings[self.options.source][self.prepared.cell_index]
+        slides = self._batch if is_spatial(self.options, self.dataset.summary) else None
+        return self._space(coordinates, self.key, angular=False, slides=slides)
+
+    @cached_property
+    def features(self) -> Int64s:
+        """The positions in `columns` that build a computed space, most informative first."""
+        return informative_features(self.prepared.columns, self._recipe.method)
+
+    @cached_property
+    def components(self) -> Float32s:
+        """Of all `features`, before the samples are integrated."""
+        key = (self.prepared.key, self._recipe.method, self._recipe.components, self.seed)
+        return self.cache.array("components", key, lambda: self._components_of(self.features))
+
+    @cached_property
+    def neighbours(self) -> SparseMatrix:
+        """In a tissue, the weights by which each cell's niche is made."""
+        return neighbour_weights(self.stored)
+
     def space_from(self, features: Int64s) -> Space:
-        """The space, built from these positions in `columns` alone if it is computed."""
-        options, key = self.options, (self.key, hashlib.sha256(features.tobytes()).hexdigest())
+        """The space that is computed from these positions in `columns` alone."""
+        key = (self.key, hashlib.sha256(features.tobytes()).hexdigest())
+        coordinates = self.cache.array("embedding", key, lambda: self._computed(features))
+        recipe = self._recipe
+        return self._space(
+            coordinates, key, angular=recipe.method != "tfidf_svd" and not recipe.umap
+        )
 
-        def graph(points: Float32s) -> Graph:
-            return self.cache.remember(
-                "graph", key, Graph, lambda: build_graph(points, seed=self.seed)
-            )
-
-        coordinates: Floats
-        if isinstance(options, ComputedEmbedding):
-            coordinates = self.cache.array(
-                "embedding", key, lambda: self._computed(options, features)
-            )
-        else:
-            coordinates = self.dataset.embeddings[options.source][self.prepared.cell_index]
-        angular = options.method in ("pca", "lsi") and not options.umap
-        slides = self._batch if is_spatial(options, self.dataset.summary) else None
-        return Space(coordinates, angular, slides, graph)
+    @cached_property
+    def _recipe(self) -> ComputedEmbedding:
+        if isinstance(self.options, ComputedEmbedding):
+            return self.options
+        return ComputedEmbedding(
+            method="lsi" if self.prepared.values == "binary" else "pca",
+            components=self.options.components or default_components(self.prepared.shape),
+            batch=self.options.batch,
+        )
 
     @cached_property
     def _batch(self) -> Int64s | None:
@@ -71,19 +90,24 @@ class Embedder:
             return groups[0] if groups else None
         return np.unique(groups[0] * (groups[1].max() + 1) + groups[1], return_inverse=True)[1]
 
-    @cached_property
-    def components(self) -> Float32s:
-        """Of a computed embedding, before its samples are integrated."""
-        key = (self.prepared.key, self.options.method, self.options.components, self.seed)
-        return self.cache.array("components", key, lambda: self._components_of(self.features))
-
     def _components_of(self, features: Int64s) -> Float32s:
-        options, chosen = self.options, self.prepared.columns[np.sort(features)]
-        assert isinstance(options, ComputedEmbedding)
-        return components(chosen, options.method, options.components, seed=self.seed)
+        recipe, chosen = self._recipe, self.prepared.columns[np.sort(features)]
+        return components(chosen, recipe.method, recipe.components, seed=self.seed)
 
-    def _computed(self, options: ComputedEmbedding, features: Int64s) -> Float32s:
+    def _computed(self, features: Int64s) -> Float32s:
         points = self.components if features is self.features else self._components_of(features)
         if self._batch is not None:
             points = harmonised(points, self._batch, seed=self.seed)
-        return umap_of(points, options.umap, seed=self.seed) if options.umap else points
+        if self.options.method == "niche":
+            return feature_sums(self.neighbours, unit(points))
+        return umap_of(points, self.options.umap, seed=self.seed) if self.options.umap else points
+
+    def _space(
+        self, coordinates: Floats, key: object, *, angular: bool, slides: Int64s | None = None
+    ) -> Space:
+        def graph(points: Float32s) -> Graph:
+            return self.cache.remember(
+                "graph", key, Graph, lambda: build_graph(points, seed=self.seed)
+            )
+
+        return Space(coordinates, angular, slides, graph)

@@ -36,5 +36,14 @@ class Space:
         return np.asarray(np.round(centred / np.abs(centred).max(), 9), np.float32)
 
     @cached_property
+    def batches(self) -> list[Int64s]:
+        """The cells of each batch."""
+        if self.batch is None:
+            return [np.arange(len(self.coordinates))]
+        return np.split(
+            np.argsort(self.batch, kind="stable"), np.cumsum(np.bincount(self.batch))[:-1]
+        )
+
+    @cached_property
     def graph(self) -> Graph:
         return self.build_graph(self.points)

@@ -54,7 +54,7 @@ def _by_panel(dense: Floats, product: Callable[[Floats], Float32s]) -> Float32s:
     return np.hstack(sums) if len(sums) > 1 else np.ascontiguousarray(sums[0], np.float32)
 
 
-def _aligned_zeros(n_rows: int, n_columns: int) -> Float32s:
+def aligned_zeros(n_rows: int, n_columns: int) -> Float32s:
     """Wide enough for `n_columns`, with rows that are whole cache lines."""
     width = -(-n_columns // LANES) * LANES
     buffer = np.zeros(n_rows * width + LANES, np.float32)
@@ -67,7 +67,7 @@ def _padded(dense: Floats, centred: bool = False) -> Float32s:
     aligned = dense.ctypes.data % 64 == dense.shape[1] % LANES == 0 and dense.flags.c_contiguous
     if aligned and dense.dtype == np.float32 and dense.flags.writeable and not centred:
         return np.asarray(dense, np.float32)
-    padded = _aligned_zeros(*dense.shape)
+    padded = aligned_zeros(*dense.shape)
     padded[:, : dense.shape[1]] = dense
     if centred:
         _centre(padded)
@@ -75,7 +75,7 @@ def _padded(dense: Floats, centred: bool = False) -> Float32s:
 
 
 def _scattered(entries: SparseMatrix, features: Int64s, rows: Float32s) -> Float32s:
-    out = _aligned_zeros(entries.n_cells, rows.shape[1])
+    out = aligned_zeros(entries.n_cells, rows.shape[1])
 
     def scatter(first: int, last: int) -> None:
         _scatter(entries.indptr, entries.indices, entries.values, features, rows, first, last, out)
@@ -89,7 +89,7 @@ def _gathered(entries: SparseMatrix, features: Int64s, rows: Float32s, pattern: 
     cells_per_entry = len(rows) * entries.n_features // max(len(entries.values), 1)
     tile = max(_TILE_BYTES // rows[0].nbytes, _ENTRIES_PER_VISIT * cells_per_entry)
     tile = min(tile, len(rows))
-    out = _aligned_zeros(len(features), rows.shape[1])
+    out = aligned_zeros(len(features), rows.shape[1])
 
     def gather(first: int, last: int) -> None:
         _gather(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semitones_engine.spec.arrays import Int64s
+from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.resolved import ResolvedSelection
 from semitones_engine.stages.embedding.distances import distances_to
@@ -16,25 +16,49 @@ from semitones_engine.stages.selection.cover import cover
 
 OPEN = 0
 """The number of steps of a reference whose size was not settled by its selection."""
+SHAPES = ("walk", "round", "rare")
+WALK, ROUND, RARE = range(len(SHAPES))
+_SMALLEST_DISC = 5
 
 
 @dataclass(frozen=True)
 class References:
     cells: Int64s
     """Positions among the analysed cells, distinct and in the order chosen."""
-    steps: Int64s
-    """The length of each one's walk under the `graph` kernel, or `OPEN`."""
+    shapes: Int64s
+    """Of each one's neighbourhood under the `graph` kernel: an index into `SHAPES`."""
+    sizes: Int64s
+    """A walk's steps or `OPEN`; the cells of the other shapes."""
+    members: Int64s
+    """The cells of the rare groups, one after another."""
 
     @classmethod
-    def of(cls, cells: Int64s) -> "References":
-        return cls(np.empty(0, np.int64), np.empty(0, np.int64)).followed_by(cells)
-
-    def followed_by(self, cells: Int64s) -> "References":
-        """These references, then those of `cells` that are new."""
-        merged = np.array(list(dict.fromkeys([*self.cells, *cells])), np.int64)
-        return References(
-            merged, np.append(self.steps, [OPEN] * (len(merged) - len(self.cells))).astype(np.int64)
+    def of(cls, cells: Int64s, shape: int = WALK, sizes: Int64s | int = OPEN) -> "References":
+        cells = np.asarray(cells, np.int64)
+        sizes, none = np.broadcast_to(sizes, len(cells)).astype(np.int64), np.empty(0, np.int64)
+        return cls(none, none, none, none).followed_by(
+            cls(cells, np.full(len(cells), shape), sizes, none)
         )
+
+    @classmethod
+    def of_groups(cls, groups: list[Int64s], taken: Int64s) -> "References":
+        """Each group stands on its most typical cell that is no reference yet."""
+        chosen: dict[int, Int64s] = {}
+        for group in groups:
+            if len(free := group[~np.isin(group, [*taken, *chosen])]):
+                chosen[free[0]] = group
+        sizes = np.array(list(map(len, chosen.values())), np.int64)
+        members = np.concatenate([np.empty(0, np.int64), *chosen.values()])
+        return cls(np.array(list(chosen), np.int64), np.full(len(sizes), RARE), sizes, members)
+
+    def followed_by(self, others: "References") -> "References":
+        """These references, then those of `others` that are new."""
+        cells, shapes, sizes, members = (
+            np.append(own, more)
+            for own, more in zip(vars(self).values(), vars(others).values(), strict=True)
+        )
+        first = np.sort(np.unique(cells, return_index=True)[1])
+        return References(cells[first], shapes[first], sizes[first], members)
 
 
 def select(space: Space, options: ResolvedSelection, *, named: Int64s, seed: int) -> References:
@@ -46,12 +70,12 @@ def select(space: Space, options: ResolvedSelection, *, named: Int64s, seed: int
         ]
         return References.of(np.array([*named, *at_points], np.int64))
     if options.method == "cover":
-        return References(*cover(space, options.n_references, seed=seed))
+        cells, steps = cover(space, options.n_references, seed=seed)
+        return References.of(cells, WALK, steps)
 
-    batch = np.zeros(len(space.points), np.int64) if space.batch is None else space.batch
     chosen = []
-    for number, share in enumerate(_shares(np.bincount(batch), options.n_references)):
-        members = np.flatnonzero(batch == number)
+    shares = _shares(np.array(list(map(len, space.batches))), options.n_references)
+    for members, share in zip(space.batches, shares, strict=True):
         start = next(map(int, np.flatnonzero(np.isin(members, named))), None)
         if share or options.grid:
             chosen.append(members[_within_batch(space, members, options, share, start, seed)])
@@ -64,6 +88,23 @@ def select(space: Space, options: ResolvedSelection, *, named: Int64s, seed: int
     return references
 
 
+def tile(positions: Space, n: int, *, taken: Int64s, seed: int) -> References:
+    """`n` round neighbourhoods: most tile the tissue finely, and the others tile it coarsely."""
+    references, n_cells = References.of(taken[:0]), len(positions.points)
+    for count in (n - n // 5, n // 5):
+        free = [np.setdiff1d(cells, [*taken, *references.cells]) for cells in positions.batches]
+        for cells, share in zip(free, _shares(np.array(list(map(len, free))), count), strict=True):
+            if share:
+                chosen = cells[_central(positions.points[cells], share, seed)]
+                size = max(n_cells // count, _SMALLEST_DISC)
+                references = references.followed_by(References.of(chosen, ROUND, size))
+    return references
+
+
+def _central(points: Float32s, n: int, seed: int) -> Int64s:
+    return distinct_nearest(kmeans_centres(points, n, seed=seed), points)
+
+
 def _within_batch(
     space: Space, members: Int64s, options: ResolvedSelection, n: int, start: int | None, seed: int
 ) -> Int64s:
@@ -74,8 +115,7 @@ def _within_batch(
         return geometric.dissimilar(space.coordinates[members], n, start=start)
     if options.method == "farthest":
         return geometric.farthest(space.points[members], n, start=start)
-    points = space.points[members]
-    return distinct_nearest(kmeans_centres(points, n, seed=seed), points)
+    return _central(space.points[members], n, seed)
 
 
 def _shares(sizes: Int64s, n: int) -> list[int]:

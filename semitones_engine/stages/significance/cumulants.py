@@ -24,28 +24,37 @@ _NEGLIGIBLE = -36
 
 
 @kernel
-def tabulate(values: Float32s, stratum: Int64s, tables: Float64s, variances: Float64s) -> None:
-    """For one reference, fill strata x nodes x (K, K', K'', K''') and each stratum's variance.
+def tabulate(
+    values: Float32s,
+    stratum: Int64s,
+    first: int,
+    low: Float32s,
+    high: Float32s,
+    scale: Float64s,
+    tables: Float64s,
+) -> Float64s:
+    """Fill columns x strata x nodes x (K, K', K'', K'''), for the columns from `first` on.
 
-    `values` have mean 0 in every stratum.
+    `values` have mean 0 in every stratum and lie between its `low` and `high`; they are taken times
+    `scale`. Returns strata x the second to fourth cumulants x columns.
     """
-    low, high = np.zeros(len(tables)), np.zeros(len(tables))
-    variances[:] = 0
-    for cell, value in enumerate(values):
-        h = stratum[cell]
-        low[h], high[h] = min(low[h], value), max(high[h], value)
-        variances[h] += np.float64(value) ** 2
-    per_unit = (_FINE_BINS - 1) / np.maximum(high - low, 1e-300)
-    counts, sums = np.zeros((len(tables), _FINE_BINS)), np.zeros((len(tables), _FINE_BINS))
-    for cell, value in enumerate(values):
-        h = stratum[cell]
-        bin_ = np.uint64((value - low[h]) * per_unit[h] + 0.5)
-        counts[h, bin_] += 1
-        sums[h, bin_] += value
-    for h in range(len(tables)):
-        variances[h] /= counts[h].sum()
-        atoms, probabilities = _atoms(counts[h], sums[h])
-        _fill(atoms, probabilities, tables[h])
+    n_strata, width = low.shape
+    per_unit = ((_FINE_BINS - 1) / np.maximum(high - low, 1e-30)).astype(np.float32)
+    histograms = np.zeros((n_strata, width, _FINE_BINS, 2))
+    for cell in range(len(values)):
+        h, row = np.uint64(stratum[cell]), values[cell, first : first + width]
+        for j in range(width):
+            bin_ = np.uint32(np.int32((row[j] - low[h, j]) * per_unit[h, j] + np.float32(0.5)))
+            histograms[h, j, bin_, 0] += 1
+            histograms[h, j, bin_, 1] += row[j]
+    found = np.empty((n_strata, 3, width))
+    for j in range(width):
+        for number, (counts, sums) in enumerate(histograms[:, j].transpose(0, 2, 1)):
+            atoms, shares = _atoms(counts, sums * scale[j])
+            _fill(atoms, shares, tables[j, number])
+            second, third = tables[j, number, HALF, 2:]
+            found[number, :, j] = second, third, (shares * atoms**4).sum() - 3 * second**2
+    return found
 
 
 @kernel

@@ -1,15 +1,17 @@
 """What the calibrated test holds fixed: depth and the covariates.
 
 Cells are shuffled only within strata of like depth and equal categories, so a feature may differ
-between strata in mean, in spread or in anything else. Trends within strata are regressed out.
+between strata in mean, in spread or in anything else. Each stratum's own trends are removed.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from semitones_engine.spec.arrays import Float64s, Floats, Int64s
+from semitones_engine.spec.errors import OptionError
 from semitones_engine.spec.options import TestingOptions
 from semitones_engine.spec.planning import require_groups
 from semitones_engine.stages.embedding.kmeans import group_sums
@@ -18,6 +20,7 @@ from semitones_engine.stages.matrix.preparation import Prepared
 
 _DEPTH_STRATA = 4
 _MIN_STRATUM = 100
+_FEWEST_ALIKE = 5
 _MAX_STRATA = 64
 """Depth splits categories no further than this, as the test's time grows with the strata."""
 
@@ -26,18 +29,37 @@ _MAX_STRATA = 64
 class Design:
     stratum: Int64s
     """Each cell's stratum, numbered from 0 with none empty."""
-    trends: Float64s
-    """Cells x orthonormal regressors, each with mean 0 in every stratum."""
+    basis: Float64s
+    """Cells x regressors, the constant among them. In each stratum they are orthonormal, or 0."""
+
+    @cached_property
+    def sizes(self) -> Int64s:
+        return np.bincount(self.stratum)
 
     @property
     def n_strata(self) -> int:
-        return int(self.stratum.max()) + 1
+        return len(self.sizes)
 
     def residuals(self, values: Floats) -> Float64s:
-        """Cells x columns, less their strata's means and the trends."""
-        centred = _centred(np.asarray(values, np.float64), self.stratum)
-        centred -= self.trends @ (self.trends.T @ centred)
-        return centred
+        """Cells x columns, less each stratum's own mean and trends."""
+        left = np.array(values, np.float64)
+        for regressor in self.basis.T[:, :, None]:
+            fit, _ = group_sums(regressor * left, self.stratum, self.n_strata)
+            left -= regressor * fit[self.stratum]
+        return left
+
+
+def require_freedom(design: Design, covariates: Sequence[str]) -> Design:
+    """The design, unless most cells have hardly another that they could be exchanged with."""
+    if covariates and np.median(design.sizes[design.stratum]) < _FEWEST_ALIKE:
+        raise OptionError(
+            "invalid_option",
+            f"{', '.join(map(repr, covariates))} splits {len(design.stratum):,} cells into "
+            f"{design.n_strata:,} groups. Cells are compared only within a group, so nothing is "
+            "left to test. Use a coarser column, such as the sample, in `testing.covariates` and "
+            "`embedding.batch`.",
+        )
+    return design
 
 
 def design_of(prepared: Prepared, options: TestingOptions) -> Design:
@@ -86,16 +108,17 @@ def _depth_bins(depth: Float64s, category: Int64s) -> Int64s:
     return bins
 
 
-def _centred(values: Float64s, stratum: Int64s) -> Float64s:
-    sums, sizes = group_sums(values, stratum, stratum.max() + 1)
-    return np.asarray(values - (sums / sizes[:, None])[stratum])
-
-
 def _orthonormal(regressors: list[Float64s], stratum: Int64s) -> Float64s:
-    """A basis of the regressors' variation within strata, without what repeats or is constant."""
-    if not regressors:
-        return np.empty((len(stratum), 0))
-    values = np.column_stack(regressors)
-    values /= np.maximum(np.abs(values).max(axis=0), 1e-12)
-    axes, lengths, _ = np.linalg.svd(_centred(values, stratum), full_matrices=False)
-    return np.asarray(axes[:, lengths > 1e-9 * np.sqrt(len(values))])
+    """Gram-Schmidt in every stratum at once. What repeats there, or would use it up, becomes 0."""
+    sizes = np.bincount(stratum)
+    basis = [1 / np.sqrt(sizes)[stratum]]
+    for number, regressor in enumerate(regressors, start=1):
+        left = regressor / max(np.abs(regressor).max(), 1e-300)
+        for earlier in basis * 2:  # A second round removes what rounding left.
+            left = left - earlier * np.bincount(stratum, earlier * left)[stratum]
+        lengths = np.sqrt(np.bincount(stratum, left**2))
+        usable = (lengths > 1e-9 * np.sqrt(sizes)) & (sizes > number + 1)
+        basis.append(
+            left * np.divide(usable, lengths, out=np.zeros(len(sizes)), where=usable)[stratum]
+        )
+    return np.column_stack(basis)

@@ -14,6 +14,7 @@ from semitones_engine.stages.significance.cumulants import FIRST_BITS, HALF, NOD
 
 _BINS = 12
 _MAX_ROUNDS = 40
+_SMALL_TERM = 0.6
 _CENTRE = 0.02
 """Below this |z|, r* is 0 / 0 and the tail is one half."""
 _MAX_CORRECTION = 0.5
@@ -28,40 +29,45 @@ def deviates(
     features: Int64s,
     stratum: Int64s,
     sizes: Int64s,
-    statistics: Float32s,
+    statistics: Float64s,
     tables: Float64s,
-    variances: Float64s,
+    moments: Float64s,
+    blur: Float64s,
 ) -> tuple[Float32s, Float32s]:
     """z and |r*|, each references x features, from T as features x references.
 
-    `tables` and `variances` are those of `cumulants.tabulate`, one per reference.
+    `tables`, `moments` and `blur` are those of `Residuals`.
     """
     z = np.zeros((len(tables), len(features)), np.float32)
     r_star = np.zeros((len(tables), len(features)), np.float32)
     room = len(sizes) * (_BINS + 1)
     x, count, term_stratum = np.empty(room), np.empty(room), np.empty(room, np.int64)
-    powers = np.empty((len(sizes), 3))
+    powers, of_t = np.empty((len(sizes), 4)), np.empty((4, len(tables)))
     for i, feature in enumerate(features):
         entries = slice(indptr[feature], indptr[feature + 1])
         n = _reduce(
             indices[entries], values[entries], stratum, sizes, x, count, term_stratum, powers
         )
-        for reference, table in enumerate(tables):
-            variance = binned_variance = third = 0.0
-            for h in range(len(sizes)):
-                # Shuffling, unlike drawing, leaves a stratum one degree of freedom fewer.
-                variance += powers[h, 0] * variances[reference, h] * sizes[h] / max(sizes[h] - 1, 1)
-                binned_variance += powers[h, 1] * table[h, HALF, 2]
-                third += powers[h, 2] * table[h, HALF, 3]
+        of_t[:] = 0
+        for h in range(len(sizes)):
+            for order in range(4):
+                for reference in range(len(tables)):
+                    of_t[order, reference] += powers[h, order] * moments[h, order, reference]
+        squares = powers[:, 0].sum()
+        for reference in range(len(tables)):
+            blurred = blur[reference] * squares
+            variance, second = of_t[0, reference] + blurred, of_t[1, reference] + blurred
             if variance <= 0:
                 continue
-            standard = statistics[i, reference] / np.sqrt(variance)
-            z[reference, i] = standard
-            if abs(standard) > _CENTRE and binned_variance > 0:
+            z[reference, i] = standard = statistics[i, reference] / np.sqrt(variance)
+            if abs(standard) > _CENTRE and second > 0:
                 # Binning loses a little variance, so T is restated in the binned null's units.
-                target = standard * np.sqrt(binned_variance)
-                start = _first_guess(target, binned_variance, third)
-                r_star[reference, i] = _solve(table, x, count, term_stratum, n, target, start)
+                target, third = standard * np.sqrt(second), of_t[2, reference]
+                t = _first_guess(target, second, third)
+                found = _nearly_normal(target, t, second, third, of_t[3, reference])
+                if found < 0:
+                    found = _solve(tables[reference], x, count, term_stratum, n, blurred, target, t)
+                r_star[reference, i] = found
     return z, r_star
 
 
@@ -78,7 +84,7 @@ def _reduce(
 ) -> int:
     """Fill one feature's terms, centred in their strata, and return how many there are.
 
-    `powers` gets each stratum's sum of squares, exact and binned, and its binned sum of cubes.
+    `powers` gets each stratum's exact sum of squares, and its binned sums of powers 2 to 4.
     """
     low = high = values[0]
     for k in range(len(values)):
@@ -105,10 +111,13 @@ def _reduce(
                 powers[h, 0] += max(squares - total**2 / members, 0) + members * x[n] ** 2
                 powers[h, 1] += members * x[n] ** 2
                 powers[h, 2] += members * x[n] ** 3
+                powers[h, 3] += members * x[n] ** 4
                 n += 1
         if powers[h, 0] <= 1e-12 * sizes[h] * mean**2:
             # Constant here, but for rounding: this stratum holds no evidence.
             n, powers[h] = first, 0
+        # Shuffling, unlike drawing, leaves a stratum one degree of freedom fewer.
+        powers[h, 0] *= sizes[h] / max(sizes[h] - 1, 1)
     return n
 
 
@@ -120,6 +129,26 @@ def _first_guess(target: float, variance: float, third: float) -> float:
         return target / variance
     bend = max(bend, -0.7)
     return float(target / variance * np.log1p(bend) / bend)
+
+
+@kernel
+def _r_star(target: float, t: float, k0: float, k1: float, k2: float, k3: float) -> float:
+    """|r*|, from K and its derivatives at a t that is within one Newton step of the root."""
+    miss = target - k1
+    step = miss / k2
+    w = np.sqrt(max(2 * (t * target - k0) + miss * step, 1e-30))
+    v = abs(t + step - 0.5 * step**2 * k3 / k2) * np.sqrt(max(k2 + step * k3, 0.5 * k2))
+    return float(max(w + min(np.log(v / w) / w, _MAX_CORRECTION), 0))
+
+
+@kernel
+def _nearly_normal(target: float, t: float, second: float, third: float, fourth: float) -> float:
+    """|r*| from K's first terms, or -1 if they do not fall off quickly enough to stand for it."""
+    a, b, c = second * t, third * t * t, fourth * t * t * t
+    if abs(b) > _SMALL_TERM * abs(a) or abs(c) > _SMALL_TERM * abs(a):
+        return -1.0
+    k0, k1 = t * (a / 2 + b / 6 + c / 24), a + b / 2 + c / 6
+    return _r_star(target, t, k0, k1, (a + b + c / 2) / t, third + fourth * t)
 
 
 @kernel
@@ -136,13 +165,14 @@ def _solve(
     count: Float64s,
     term_stratum: Int64s,
     n: int,
+    blurred: float,
     target: float,
     t: float,
 ) -> float:
     """|r*|, by Newton's method on log K'(t), falling back on bisection."""
     short, beyond, best = 0.0, np.inf * t, 0.0
     for _ in range(_MAX_ROUNDS):
-        k0 = k1 = k2 = k3 = 0.0
+        k0, k1, k2, k3 = 0.5 * blurred * t * t, blurred * t, blurred, 0.0
         for term in range(n):
             u, h = t * x[term], np.uint64(term_stratum[term])
             node = _nearest_node(u)
@@ -161,10 +191,7 @@ def _solve(
         best = max(best, t * target - k0)
         miss = target - k1
         if k2 > 0 and abs(miss) < 0.03 * abs(target) and miss**2 < 0.02 * k2:
-            step = miss / k2
-            w = np.sqrt(max(2 * (t * target - k0) + miss * step, 1e-30))
-            v = abs(t + step - 0.5 * step**2 * k3 / k2) * np.sqrt(max(k2 + step * k3, 0.5 * k2))
-            return float(max(w + min(np.log(v / w) / w, _MAX_CORRECTION), 0))
+            return _r_star(target, t, k0, k1, k2, k3)
         if k1 / target < 1:
             short = t
         else:

@@ -53,10 +53,14 @@ def _start(graph: Graph, cells: Int64s) -> Float32s:
     return arrivals
 
 
+def plateau(closeness: Float32s) -> Float32s:
+    """A plateau with a soft edge, as a population has. A cell is half in at a `closeness` of 1."""
+    held = np.clip(closeness, np.float32(1e-4), np.float32(1e4))
+    odds = held * held * held
+    return np.asarray(odds / (1 + odds))
+
+
 def _sharpened(arrivals: Float32s) -> Float32s:
-    """A plateau with a soft edge, as a population has, in place of a peak with a long tail."""
-    share = np.maximum(
-        arrivals / (arrivals.max(axis=0) * np.float32(_HALF_MEMBER)), np.float32(1e-4)
-    )
-    odds = share * share * share
-    return np.asarray(odds / (1 + odds) * np.float32(1 + _HALF_MEMBER**3))
+    """In place of a peak with a long tail."""
+    closeness = arrivals / (arrivals.max(axis=0) * np.float32(_HALF_MEMBER))
+    return plateau(closeness) * np.float32(1 + _HALF_MEMBER**3)

@@ -1,0 +1,159 @@
+"""Groups of cells that are like each other and stand apart from the next most like them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from semitones_engine.runtime.parallel import run_blocks
+from semitones_engine.spec.arrays import Bools, Float32s, Float64s, Floats, Int64s
+from semitones_engine.stages.embedding.neighbours import nearest
+from semitones_engine.stages.matrix.columns import Columns
+from semitones_engine.stages.rare.extremes import Extremes
+from semitones_engine.stages.rare.partners import partners_of
+from semitones_engine.stages.rare.signatures import highest, signature_scores
+
+_SIZES = np.arange(3, 41)
+_POOL = 80
+_FEWEST_NEXT = 12
+_STARTS = 64
+_MOST_VISITS = 200_000_000
+"""Beyond this much work, only every so many cells look for partners."""
+_EMBEDDING_WEIGHT = 0.4
+_SIZE_POWER = 0.4
+"""A gap counts for more around more cells, since chance makes it less often."""
+_NOISE = 8
+"""Over the root of the number of features: a gap that data without structure does not reach."""
+_FEWEST_SHARED = 6
+_SAME_GROUP = 0.35
+_MANY_CELLS = 15_000
+"""From here on, a population can be too large for the extremes and too small for the embedding."""
+_GROWN_STARTS = 12
+_LARGEST_SHARE = 0.005
+_CLEAR_GAP = 0.3
+
+
+@dataclass(frozen=True)
+class Group:
+    cells: Int64s
+    """The most typical first."""
+    strength: float
+
+
+@dataclass(frozen=True)
+class RareGroups:
+    """What some features, and an embedding built from them, tell of rare populations."""
+
+    columns: Columns
+    extremes: Extremes
+    allowed: Bools
+    points: Float32s
+
+    def find(self, most: int) -> list[Int64s]:
+        """At most so many groups, the strongest first. None where the data has no structure."""
+        visits = int(np.square(np.diff(self._by_feature.indptr), dtype=np.int64).sum())
+        seeds = np.flatnonzero(np.diff(self._by_cell.indptr) > 2)[:: visits // _MOST_VISITS + 1]
+        partners, cosines = partners_of(self._by_feature, self._by_cell, seeds, 16)
+        starts = np.column_stack([seeds, partners[:, :4]])
+        # In a tight group, the first partners are much more like a cell than the later ones are.
+        tight = _apart(starts, cosines[:, :3].mean(axis=1) - cosines[:, -1], _STARTS)
+        groups = [self._tightest(pool) for pool in self._pools(tight[:, 0])]
+        if self.columns.n_cells > _MANY_CELLS:
+            broad = _apart(starts, cosines.mean(axis=1), _GROWN_STARTS)
+            groups += run_blocks(lambda i, _: self._grown(broad[i]), len(broad), block=1)
+        found: list[Int64s] = []
+        for group in sorted(groups, key=lambda group: -group.strength):
+            if group.strength and not any(_overlap(group.cells, other) for other in found):
+                found.append(group.cells)
+        return found[:most]
+
+    def around(self, cells: Int64s, sizes: Int64s) -> list[Int64s]:
+        """For each cell, its group of so many, from nothing but these features."""
+        groups = []
+        for pool, size in zip(self._pools(cells), sizes, strict=True):
+            group = _ordered(pool, sum(self._likeness(pool)))[0][:size]
+            if self.columns.n_cells > _MANY_CELLS and size > _SIZES[-1]:
+                scores = signature_scores(self.columns[self.allowed], group[:5])
+                group = group if scores is None else highest(scores, size)
+            groups.append(group)
+        return groups
+
+    @cached_property
+    def _by_feature(self) -> sparse.csc_array:
+        return self.extremes.profiles(self.columns.n_cells, self.allowed)
+
+    @cached_property
+    def _by_cell(self) -> sparse.csr_array:
+        return self._by_feature.tocsr()
+
+    def _pools(self, cells: Int64s) -> list[Int64s]:
+        """Each cell, followed by its partners and its neighbours in the embedding."""
+        partners, _ = partners_of(self._by_feature, self._by_cell, cells, _POOL - 1)
+        neighbours = nearest(self.points[cells], self.points, min(_POOL // 2, len(self.points)))
+        rows = np.column_stack([cells, partners, neighbours]).tolist()
+        return [np.array([cell for cell in dict.fromkeys(row) if cell >= 0]) for row in rows]
+
+    def _likeness(self, pool: Int64s) -> tuple[Floats, Floats]:
+        """Of each two cells: by their extremes, and by the embedding."""
+        profiles, points = self._by_cell[pool], self.points[pool]
+        return (profiles @ profiles.T).toarray(), _EMBEDDING_WEIGHT * points @ points.T
+
+    def _tightest(self, pool: Int64s) -> Group:
+        by_extremes, by_embedding = self._likeness(pool)
+        cells, order = _ordered(pool, by_extremes + by_embedding)
+        own, helping = (_gaps(part[np.ix_(order, order)]) for part in (by_extremes, by_embedding))
+        # Noise has tight groups in any embedding, so that can rank a group but not vouch for it.
+        strengths = np.where(own > _NOISE / np.sqrt(self.allowed.sum()), own + helping, 0)
+        cells = cells[: _SIZES[strengths.argmax()]]
+        # Nor can a few features: among very many cells, some will share them by chance.
+        holders = np.unique(self._by_cell[cells].indices, return_counts=True)[1]
+        n_shared = np.count_nonzero(holders >= max(len(cells) // 3, _SIZES[0]))
+        return Group(cells, max(strengths.max(), 0) * (n_shared >= _FEWEST_SHARED))
+
+    def _grown(self, cells: Int64s) -> Group:
+        scores = signature_scores(self.columns, cells[cells >= 0])
+        if scores is None:
+            return Group(cells, 0)
+        sizes = np.arange(_SIZES[0], int(len(scores) * _LARGEST_SHARE))
+        best_first = highest(scores, 2 * sizes[-1])
+        sums = np.append(0, np.cumsum(scores[best_first], dtype=np.float64))
+        gaps = (2 * sums[sizes] - sums[2 * sizes]) / sizes
+        size, gap = sizes[gaps.argmax()], gaps.max()
+        is_clear = gap >= _CLEAR_GAP and size > _SIZES[-1]
+        return Group(best_first[:size], is_clear * gap * size**_SIZE_POWER)
+
+
+def _apart(starts: Int64s, promise: Floats, most: int) -> Int64s:
+    """The most promising rows of cells, without those that share two cells with earlier ones."""
+    kept: list[int] = []
+    taken: set[int] = set()
+    for row in np.argsort(-promise, kind="stable"):
+        if len(taken & (cells := set(starts[row, :4].tolist()))) < 2:
+            kept.append(row)
+            taken |= cells
+        if len(kept) == most:
+            break
+    return starts[kept]
+
+
+def _ordered(pool: Int64s, likeness: Floats) -> tuple[Int64s, Int64s]:
+    """The pool's cells by their likeness to the first, and their former places."""
+    order = np.append(0, 1 + np.argsort(-likeness[0, 1:], kind="stable"))[:_POOL]
+    return pool[order], order
+
+
+def _gaps(likeness: Floats) -> Float64s:
+    """For each size: the first cells' mean likeness, less theirs to the next cells, weighted."""
+    square = np.zeros((_POOL + 1, _POOL + 1))
+    square[1 : len(likeness) + 1, 1 : len(likeness) + 1] = likeness
+    np.fill_diagonal(square, 0)
+    sums, ends = square.cumsum(axis=0).cumsum(axis=1), _SIZES + np.maximum(_SIZES, _FEWEST_NEXT)
+    inside = sums[_SIZES, _SIZES] / (_SIZES * (_SIZES - 1))
+    outside = (sums[_SIZES, ends] - sums[_SIZES, _SIZES]) / (_SIZES * (ends - _SIZES))
+    return np.where(len(likeness) >= _SIZES, (inside - outside) * _SIZES**_SIZE_POWER, 0)
+
+
+def _overlap(cells: Int64s, others: Int64s) -> bool:
+    shared = len(np.intersect1d(cells, others))
+    return shared >= _SAME_GROUP * (len(cells) + len(others) - shared)
