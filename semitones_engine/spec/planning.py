@@ -235,8 +235,8 @@ def _embedding(
 ) -> ResolvedEmbedding:
     source, batch = options.source, options.batch
     if source == "auto":
-        recipe = options.umap or {options.method, options.components} - {"auto", None}
-        recipe = recipe and options.method != "niche"
+        asked = options.umap or {options.method, options.components} - {"auto", None}
+        recipe = asked and options.method != "niche"
         positions = [e.name for e in summary.embeddings if e.spatial and not recipe]
         source = min(positions, key=lambda name: name != "spatial", default=COMPUTED)
     spatial = source != COMPUTED and find(source, summary.embeddings, "embedding").spatial

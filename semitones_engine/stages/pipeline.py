@@ -29,7 +29,7 @@ class Pipeline:
         self.neighbourhoods = Neighbourhoods(self.embedder, options.selection, options.similarity)
         self.cross_fit = CrossFit(self.neighbourhoods, options.testing)
 
-    @property
+    @cached_property
     def similarities(self) -> Float32s:
         """Cells x references."""
         return self.neighbourhoods.similarities

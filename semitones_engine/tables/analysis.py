@@ -46,7 +46,7 @@ class AnalysisTables:
         return options.model_copy(update=settled)
 
     def tables(self) -> dict[str, pa.Table]:
-        tables = {"cells": self._cells()}
+        tables = {"cells": self.cells()}
         if "selection" in self._stages:
             tables["references"] = self._references()
         if "scoring" in self._stages:
@@ -119,7 +119,7 @@ class AnalysisTables:
         found = pipeline.populations.of_cells(pipeline.similarities, has_markers)
         return np.where(self._covered, found, NONE)
 
-    def _cells(self) -> pa.Table:
+    def cells(self) -> pa.Table:
         pipeline = self._pipeline
         columns: dict[str, Any] = {"depth": pipeline.prepared.depth}
         if "selection" in self._stages:
@@ -150,9 +150,9 @@ class AnalysisTables:
                 shapes = pipeline.neighbourhoods.chosen.shapes
                 columns["steps"] = pa.array(pipeline.neighbourhoods.sizes, mask=shapes != WALK)
                 columns["shape"] = pa.array(SHAPES).take(shapes)
-        return pa.table(columns | self._relations())
+        return pa.table(columns | self.relations())
 
-    def _relations(self) -> dict[str, Any]:
+    def relations(self) -> dict[str, Any]:
         references = self.reference_names
         if "scoring" not in self._stages:
             return {"name": pa.array(plain_names(len(references)))}
@@ -165,15 +165,14 @@ class AnalysisTables:
             "population_cells": np.bincount(self._population + 1, minlength=len(names) + 1)[1:],
         }
 
+    def features(self) -> pa.Table:
+        prepared, scores = self._pipeline.prepared, self._pipeline.scores
+        return features_table(prepared, self.reference_names, scores, self._order, self._test)
+
     def _feature_tables(self) -> dict[str, pa.Table]:
-        pipeline, references = self._pipeline, self.reference_names
-        prepared, scores = pipeline.prepared, pipeline.scores
-        test, order = self._test, self._order
-        tables = {
-            "scores": self._scores,
-            "features": features_table(prepared, references, scores, order, test),
-        }
-        if test:
+        pipeline, prepared, order = self._pipeline, self._pipeline.prepared, self._order
+        tables = {"scores": self._scores, "features": self.features()}
+        if self._test:
             tables["markers"] = pairs.markers_table(
                 tables["scores"], order, prepared.columns, prepared.values, pipeline.membership,
                 pipeline.covariances, pipeline.detection_covariances,

@@ -1,7 +1,7 @@
 """A tissue's niches: each cell described by its spatial neighbours, and never by itself."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from semitones_engine.runtime.parallel import run_blocks
 from semitones_engine.spec.arrays import Float32s, Floats, Int64s
@@ -24,13 +24,14 @@ def neighbour_weights(positions: Space) -> SparseMatrix:
         if k:
             neighbours[slide, :k], weights[slide, :k] = _on_slide(positions.coordinates, slide, k)
     ascending = neighbours.argsort(axis=1)
-    indices, values = (np.take_along_axis(a, ascending, 1).ravel() for a in (neighbours, weights))
+    indices = np.take_along_axis(neighbours, ascending, 1).ravel()
+    values = np.take_along_axis(weights, ascending, 1).ravel()
     return SparseMatrix(np.arange(n_cells + 1) * _NEIGHBOURS, indices, values, n_cells)
 
 
 def _on_slide(coordinates: Floats, slide: Int64s, k: int) -> tuple[Int64s, Float32s]:
     points = coordinates[slide]
-    tree = KDTree(points, balanced_tree=False)
+    tree = scipy.spatial.KDTree(points, balanced_tree=False)
 
     def search(first: int, last: int) -> tuple[Int64s, Float32s]:
         distances, found = tree.query(points[first:last], k + 1)

@@ -23,7 +23,7 @@ _MOST_VISITS = 200_000_000
 _EMBEDDING_WEIGHT = 0.4
 _SIZE_POWER = 0.4
 """A gap counts for more around more cells, since chance makes it less often."""
-_NOISE = 8
+_NOISE = 7
 """Over the root of the number of features: a gap that data without structure does not reach."""
 _FEWEST_SHARED = 6
 _SAME_GROUP = 0.35
@@ -72,7 +72,7 @@ class RareGroups:
         """For each cell, its group of so many, from nothing but these features."""
         groups = []
         for pool, size in zip(self._pools(cells), sizes, strict=True):
-            group = _ordered(pool, sum(self._likeness(pool)))[0][:size]
+            group = _ordered(pool, np.add(*self._likeness(pool)))[0][:size]
             if self.columns.n_cells > _MANY_CELLS and size > _SIZES[-1]:
                 scores = signature_scores(self.columns[self.allowed], group[:5])
                 group = group if scores is None else highest(scores, size)
@@ -109,7 +109,7 @@ class RareGroups:
         # Nor can a few features: among very many cells, some will share them by chance.
         holders = np.unique(self._by_cell[cells].indices, return_counts=True)[1]
         n_shared = np.count_nonzero(holders >= max(len(cells) // 3, _SIZES[0]))
-        return Group(cells, max(strengths.max(), 0) * (n_shared >= _FEWEST_SHARED))
+        return Group(cells, max(strengths.max(), 0) if n_shared >= _FEWEST_SHARED else 0)
 
     def _grown(self, cells: Int64s) -> Group:
         scores = signature_scores(self.columns, cells[cells >= 0])

@@ -14,7 +14,7 @@ def disc_similarities(positions: Space, cells: Int64s, sizes: Int64s) -> Float32
     discs = np.empty((len(cells), axes.shape[1]), np.float32)
 
     def fill(i: int, _: int) -> None:
-        squares = sum(np.square(axis - axis[cells[i]]) for axis in axes) + np.float32(1e-20)
+        squares = np.square(axes - axes[:, [cells[i]]]).sum(axis=0) + np.float32(1e-20)
         if positions.batch is not None:
             squares[positions.batch != positions.batch[cells[i]]] = np.inf
         size = min(sizes[i], np.isfinite(squares).sum() // 2)

@@ -8,11 +8,14 @@ from semitones_engine.spec.errors import OptionError
 from semitones_engine.storage.dataset import Dataset
 from semitones_service.idempotency import fingerprint
 from semitones_service.jobs.requests import JobRequest
+from semitones_service.results.source import metadata_of
 from semitones_service.webhooks import allowed_url
 from semitones_store import datasets, jobs, quotas
 from semitones_store.records import DatasetRecord, JobRecord
 from semitones_store.store import Store
 from semitones_store.tracking import Tracking, find_repeat
+
+_ADDED = {"selection": {"add"}}
 
 
 def submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | None) -> JobRecord:
@@ -35,8 +38,24 @@ def submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | No
         tracking=tracking,
     )
     if body.from_ is not None:
-        job.reference_names = jobs.get(store, owner, body.from_).reference_names
+        source = jobs.get(store, owner, body.from_)
+        job.reference_names = source.reference_names
+        if _only_adds(asked, source):
+            folder = store.files.output(source).relative_to(store.files.root)
+            job.inputs |= {"extends": {"folder": str(folder), **metadata_of(source)}}
     return jobs.submit(store, job)
+
+
+def _only_adds(asked: Job[Any], source: JobRecord) -> bool:
+    """Whether this asks for the calibrated test of `source` again, at more references."""
+    if not asked.kind.name == source.kind == "testing":
+        return False
+    before, now = asked.kind.load(source.inputs).options, asked.options
+    return (
+        before.selection.add != now.selection.add
+        and before.model_dump(exclude=_ADDED) == now.model_dump(exclude=_ADDED)
+        and metadata_of(source)["resolved"]["testing"]["null"] == "calibrated"
+    )
 
 
 def plan(store: Store, owner: str, body: JobRequest) -> dict[str, Any]:

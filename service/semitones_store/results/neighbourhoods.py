@@ -40,3 +40,9 @@ def read_neighbourhood(folder: Path, reference: int, *, n_cells: int) -> Float32
         )
     levels = np.fromfile(folder / _FILE, np.uint8, n_cells, offset=reference * n_cells)
     return levels.astype(np.float32) / np.float32(_TOP)
+
+
+def read_neighbourhoods(folder: Path, n_references: int) -> Float32s:
+    """Analysed cells x references, from 0 to 1."""
+    levels = np.fromfile(folder / _FILE, np.uint8).reshape(n_references, -1)
+    return np.ascontiguousarray(levels.T) * np.float32(1 / _TOP)

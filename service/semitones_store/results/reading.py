@@ -15,7 +15,11 @@ from semitones_engine.spec.errors import OptionError
 from semitones_store.errors import ConflictError, NotFoundError
 from semitones_store.results import contents
 from semitones_store.results.index import TableIndex
-from semitones_store.results.neighbourhoods import has_neighbourhoods, read_neighbourhood
+from semitones_store.results.neighbourhoods import (
+    has_neighbourhoods,
+    read_neighbourhood,
+    read_neighbourhoods,
+)
 
 
 class Results:
@@ -73,6 +77,10 @@ class Results:
     def neighbourhood(self, position: int, *, n_cells: int) -> Float32s:
         """The similarity of each of the `n_cells` analysed cells to one reference, from 0 to 1."""
         return read_neighbourhood(self._folder, position, n_cells=n_cells)
+
+    def neighbourhoods(self) -> Float32s:
+        """Analysed cells x references."""
+        return read_neighbourhoods(self._folder, self.tables["references"].n_rows)
 
     def find_reference(self, key: str) -> str:
         """The cell name of the reference with this cell name or, failing that, this number."""

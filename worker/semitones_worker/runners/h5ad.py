@@ -28,12 +28,7 @@ def run(context: Context) -> Outcome:
 def _writable(context: Context, results: Results) -> Writable:
     tables = {name: results.table(name) for name in results.tables}
     analysed = np.flatnonzero(tables["cells"]["analysed"])
-    memberships = None
-    if results.has_neighbourhoods:
-        positions = range(len(tables["references"]))
-        memberships = np.array(
-            [results.neighbourhood(i, n_cells=len(analysed)) for i in positions]
-        ).T
+    memberships = results.neighbourhoods() if results.has_neighbourhoods else None
     arrays = {name: results.array(name) for name in results.arrays}
     return Writable(tables, memberships, _embedding(context, analysed), arrays)
 

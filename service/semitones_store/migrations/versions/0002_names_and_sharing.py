@@ -35,7 +35,7 @@ def upgrade() -> None:
     for name in ("datasets", "jobs"):
         _identify_errors(_table(name, "error"))
     _write_briefs(_table("jobs", "request", "outcome", "brief"))
-    _write_out_batch(_table("jobs", "inputs"))
+    _write_out_defaults(_table("jobs", "inputs", "outcome"))
 
 
 def _table(name: str, *documents: str) -> sa.TableClause:
@@ -59,11 +59,17 @@ def _write_briefs(jobs: sa.TableClause) -> None:
         connection.execute(jobs.update().filter_by(id=id_).values(brief=brief))
 
 
-def _write_out_batch(jobs: sa.TableClause) -> None:
-    """Leaving `embedding.batch` out meant none, and a job `from` one of these must inherit that."""
+def _write_out_defaults(jobs: sa.TableClause) -> None:
+    """A job `from` one of these must find its references, so it keeps the old defaults."""
     connection = op.get_bind()
     kinds = sa.column("kind").not_in(["ingest", "cell_table", "export"])
     for id_ in connection.scalars(sa.select(jobs.c.id).where(kinds)).all():
-        inputs = connection.scalars(sa.select(jobs.c.inputs).filter_by(id=id_)).one()
-        inputs.setdefault("options", {}).setdefault("embedding", {}).setdefault("batch", None)
+        _, inputs, outcome = connection.execute(sa.select(jobs).filter_by(id=id_)).one()
+        options, used = inputs.setdefault("options", {}), (outcome or {}).get("resolved") or {}
+        options.setdefault("embedding", {}).setdefault("batch", None)
+        options.setdefault("selection", {})["rare"] = 0
+        if used.get("embedding", {}).get("source", "computed") != "computed":
+            options["embedding"]["method"] = None
+        if used.get("selection", {}).get("method") == "kmeans":
+            options["selection"]["method"] = "kmeans"
         connection.execute(jobs.update().filter_by(id=id_).values(inputs=inputs))
