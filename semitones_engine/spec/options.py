@@ -129,7 +129,7 @@ class SimilarityOptions(Options):
 
     kernel: Auto | Kernel = "auto"
     """`auto` is `rbf` when `gamma` is given or for positions without `niche`, else `graph`."""
-    gamma: Annotated[float, Field(gt=0, le=1e30)] | None = None
+    gamma: Annotated[float, Field(gt=0, le=1e300)] | None = None
     """Decay of `rbf` and `laplacian`, in the embedding's units. By default it follows `size`."""
     size: Auto | Literal["adaptive"] | Annotated[int, Field(ge=2, le=10**9)] | None = "auto"
     """Cells in a neighbourhood. `adaptive` lets each `graph` neighbourhood find its own size."""

@@ -85,9 +85,10 @@ class Neighbourhoods:
     @cached_property
     def similarities(self) -> Float32s:
         """Cells x references."""
-        embedder, chosen = self.embedder, self.chosen
+        embedder = self.embedder
         if self.similarity.kernel == "supplied":
             return supplied_similarities(embedder.dataset, embedder.prepared, self.similarity)
+        chosen = self.chosen
         groups = np.split(chosen.members, np.cumsum(chosen.sizes[chosen.shapes == RARE]))[:-1]
         return self._assembled(embedder.space, groups)
 

@@ -163,11 +163,16 @@ def test_defaults_shrink_to_fit(data, n_cells, n_features):
     assert np.isfinite(scores[["score", "z", "neg_log10_p", "q_value"]]).all(axis=None)
 
 
-def test_only_a_named_expression_embedding_warns_of_no_cross_fitting():
+def test_only_what_cannot_be_cross_fitted_warns_of_it():
     data = tissue()
     data.obsm["X_umap"] = data.obsm["spatial"]
-    for source, expected in (("spatial", False), ("computed", False), ("X_umap", True)):
-        warnings = find_markers(data, embedding={"source": source}).warnings
+    cases = [({"embedding": {"source": name}}, False) for name in ("spatial", "computed", "X_umap")]
+    cases += [
+        ({"similarity": {"source": "X_umap"}}, True),
+        ({"testing": {"cross_fit": False}}, True),
+    ]
+    for fields, expected in cases:
+        warnings = find_markers(data, **fields).warnings
         assert ("not_cross_fitted" in [warning.code for warning in warnings]) == expected
 
 

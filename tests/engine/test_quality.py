@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.public_data import LABELLED, load
-from benchmarks.quality import measures
+from benchmarks.quality import measures, tissue
+from benchmarks.quality.false_markers import MARKER_FREE
 from benchmarks.quality.marker_free import one_type, shuffled
 from semitones_engine import find_markers, simulate
 
@@ -23,14 +24,24 @@ def test_p_values_of_shuffled_genes_are_calibrated_where_the_pooled_test_finds_h
     assert (p < 1e-4).mean() <= 1.5e-4
 
 
-@pytest.mark.parametrize("name", ["pbmc3k", "granja"])
-@pytest.mark.parametrize("make", [shuffled, one_type])
-def test_data_without_structure_gives_no_markers(name, make):
-    analysis = find_markers(make(load(name)[:4000].copy(), seed=1))
-    assert analysis.resolved.selection.n_references == 50
-    assert measures.bonferroni_hits(analysis) <= 10
-    global_p = analysis.tables["features"]["p_value"].drop_null().to_numpy()
+@pytest.mark.parametrize("name", MARKER_FREE)
+def test_data_without_structure_gives_no_markers(name):
+    make, options = MARKER_FREE[name]
+    analyses = [find_markers(make(seed), **options) for seed in range(5)]
+    hits = list(map(measures.bonferroni_hits, analyses))
+    assert max(hits) <= 5
+    assert np.mean(hits) <= 2.5
+    global_p = analyses[0].tables["features"]["p_value"].drop_null().to_numpy()
     assert (global_p < 0.01).mean() <= 0.01
+
+
+def test_the_layers_of_the_olfactory_bulb_are_found_and_only_where_they_are():
+    data = load("bulb")
+    analysis = find_markers(data)
+    assert len(tissue.found(analysis)) >= 600
+    assert tissue.found(analysis) >= set(tissue.KNOWN["bulb"])
+    assert measures.f1(analysis, data.obs.layer) >= 0.55
+    assert len(tissue.found(find_markers(tissue.moved(data, seed=0)))) <= 3
 
 
 def test_a_batch_effect_gives_markers_unless_batch_is_a_covariate():

@@ -22,7 +22,7 @@ def neighbour_weights(positions: Space) -> SparseMatrix:
     for slide in positions.batches:
         k = min(_NEIGHBOURS, len(slide) - 1)
         if k:
-            neighbours[slide, :k], weights[slide, :k] = _on_slide(positions.coordinates, slide, k)
+            neighbours[slide, :k], weights[slide, :k] = _on_slide(positions.points, slide, k)
     ascending = neighbours.argsort(axis=1)
     indices = np.take_along_axis(neighbours, ascending, 1).ravel()
     values = np.take_along_axis(weights, ascending, 1).ravel()

@@ -5,7 +5,7 @@ from scipy import optimize, special, stats
 
 from semitones_engine.stages.matrix.columns import columns_of
 from semitones_engine.stages.scoring import score
-from semitones_engine.stages.significance.calibrated import calibrated_test, cross_fitted_test
+from semitones_engine.stages.significance.calibrated import calibrated_test
 from semitones_engine.stages.significance.correction import global_tail, q_values
 from semitones_engine.stages.significance.design import design_for
 from semitones_engine.stages.significance.pooled import pooled_test
@@ -110,14 +110,6 @@ def test_what_the_covariates_explain_is_no_evidence():
     values = np.column_stack([rng.poisson(10 * age), rng.poisson(1 + 5 * batch)])
     tails = tails_of(values, np.column_stack([age, batch]), numbers=[age], categories=[batch])
     assert not tails.neg_log10_p.any()
-
-
-def test_a_held_out_neighbourhood_in_another_population_gives_no_markers():
-    groups = np.eye(3)[np.arange(600) % 3]
-    columns, design = columns_of(entries_of(groups)), design_for(600)
-    tails = cross_fitted_test(columns, groups[:, [1]], groups[:, [0]], design)
-    assert list(tails.neg_log10_p[0, :2]) == [0, 0]
-    assert tails.z[0, 2] < -10
 
 
 def test_corrections_match_scipy():
