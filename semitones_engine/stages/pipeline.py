@@ -10,7 +10,9 @@ from semitones_engine.stages.embedding.embedder import Embedder
 from semitones_engine.stages.matrix.preparation import Prepared
 from semitones_engine.stages.neighbourhoods import Neighbourhoods
 from semitones_engine.stages.populations.populations import Populations, find_populations
+from semitones_engine.stages.rare.groups import CUT_SIZE
 from semitones_engine.stages.scoring import Membership, covariances, slopes
+from semitones_engine.stages.selection.references import RARE, ROUND
 from semitones_engine.stages.significance.design import Design, design_of, require_freedom
 from semitones_engine.stages.significance.pooled import PooledTails, pooled_test
 from semitones_engine.stages.significance.tails import Tails
@@ -40,7 +42,10 @@ class Pipeline:
 
     @cached_property
     def populations(self) -> Populations:
-        return find_populations(self.similarities, self.membership)
+        chosen = self.neighbourhoods.chosen
+        # These are cut to a size, so their edge is no population's.
+        is_cut = (chosen.shapes == ROUND) | ((chosen.shapes == RARE) & (chosen.sizes == CUT_SIZE))
+        return find_populations(self.similarities, self.membership, eligible=~is_cut)
 
     @cached_property
     def covariances(self) -> Float32s:

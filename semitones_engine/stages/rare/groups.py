@@ -14,7 +14,9 @@ from semitones_engine.stages.rare.extremes import Extremes
 from semitones_engine.stages.rare.partners import partners_of
 from semitones_engine.stages.rare.signatures import highest, signature_scores
 
-_SIZES = np.arange(3, 41)
+CUT_SIZE = 40
+"""A group of just this size was cut short, and did not end at an edge."""
+_SIZES = np.arange(3, CUT_SIZE + 1)
 _POOL = 80
 _FEWEST_NEXT = 12
 _STARTS = 64
