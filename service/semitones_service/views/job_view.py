@@ -47,7 +47,7 @@ class JobView:
 
     @cached_property
     def analysed(self) -> Int64s:
-        return np.flatnonzero(numbers_in(self.cells, "depth") > 0)
+        return np.flatnonzero(self.cells["analysed"])
 
     @cached_property
     def references(self) -> list[str]:
@@ -89,7 +89,7 @@ class JobView:
         return self._spread(self.results.neighbourhood(position, n_cells=len(self.analysed)))
 
     def feature(self, key: str) -> FeatureValues:
-        depth = numbers_in(self.cells, "depth")[self.analysed]
+        depth = self._depth[self.analysed]
         if activity := module_activity(self.results, key) or set_activity(
             self.results, key, self.resolved, self.dataset, self.analysed, depth
         ):
@@ -110,11 +110,18 @@ class JobView:
         name = matrix.features["feature_name"][row].as_py()
         return FeatureValues(name, self._spread(values), unit)
 
+    @cached_property
+    def _depth(self) -> Float32s:
+        if "depth" in self.cells.column_names:
+            return numbers_in(self.cells, "depth")
+        own = self.resolved["matrix"]
+        return type_totals(self.dataset.matrices[own["source"]], own["feature_type"])
+
     def _scaling(self, feature_type: str) -> tuple[Document, Float32s]:
         """The matrix options and depths of a type. Each is normalised within itself, as in jobs."""
         own = self.resolved["matrix"]
         if feature_type == own["feature_type"]:
-            return own, numbers_in(self.cells, "depth")
+            return own, self._depth
         asked = MatrixOptions(source=own["source"], feature_type=feature_type)
         options = plan_matrix(asked, self.dataset.summary).model_dump()
         return options, type_totals(self.dataset.matrices[own["source"]], feature_type)

@@ -107,7 +107,7 @@ def _inside(window: list[float] | None, points: Float32s) -> Bools:
     if left >= right or bottom >= top:
         raise OptionError("invalid_request", "`window` is left, right, bottom and top, in order.")
     x, y = points.T
-    return (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
+    return np.asarray((left <= x) & (x <= right) & (bottom <= y) & (y <= top))
 
 
 def _draw_cells(

@@ -27,7 +27,8 @@ _OFFSETS = np.array(
 
 def draw_pins(axes: "Axes", places: Float32s, numbers: list[int]) -> None:
     """The axes' limits must be final, since room is measured on paper."""
-    axes.scatter(*places.T, s=22, facecolors="none", edgecolors=INK, linewidths=0.7)
+    x, y = places.T
+    axes.scatter(x, y, s=22, facecolors="none", edgecolors=INK, linewidths=0.7)
     if len(numbers) > _MOST_NUMBERED:
         return
     axes.apply_aspect()
