@@ -7,6 +7,8 @@ import numpy as np
 from semitones_engine.kinds.contrast.spec import (
     MIN_CELLS,
     Side,
+    names_cell,
+    not_a_reference,
     overlap_error,
     require_cells,
     unknown_reference,
@@ -64,6 +66,8 @@ def _position(pipeline: Pipeline, side: Side) -> int | None:
     names = AnalysisTables(pipeline, "selection").reference_names.to_pylist()
     if side.reference in names:
         return int(names.index(side.reference))
+    if names_cell(side.reference, pipeline.dataset):
+        raise not_a_reference(str(side.reference))
     numbers = [str(number) for number in range(1, len(names) + 1)]
     if str(side.reference) not in numbers:
         raise unknown_reference(side.reference, len(names))

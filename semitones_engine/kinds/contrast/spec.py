@@ -94,6 +94,18 @@ def unknown_reference(given: int | str, n_references: int) -> OptionError:
     )
 
 
+def not_a_reference(cell: str) -> OptionError:
+    return OptionError(
+        "unknown_reference",
+        f"The cell {cell[:100]!r} is not a reference. Make it one with `selection.add`, or give a "
+        "reference's cell name as text or its number as an integer.",
+    )
+
+
+def names_cell(given: int | str, dataset: Dataset) -> bool:
+    return isinstance(given, str) and dataset.cells["cell"].index(given).as_py() >= 0
+
+
 def _check(own: ContrastOptions, options: ResolvedOptions, dataset: Dataset) -> None:
     require_calibrated(options.testing, "A contrast")
     if len(own.sides) == 1:
@@ -117,8 +129,7 @@ def _check(own: ContrastOptions, options: ResolvedOptions, dataset: Dataset) -> 
 
 def _check_reference(given: int | str, most: int, dataset: Dataset) -> None:
     """Which cells are references is known only once they are selected."""
-    is_cell = isinstance(given, str) and dataset.cells["cell"].index(given).as_py() >= 0
-    if not is_cell and str(given) not in map(str, range(1, most + 1)):
+    if not names_cell(given, dataset) and str(given) not in map(str, range(1, most + 1)):
         raise unknown_reference(given, most)
 
 

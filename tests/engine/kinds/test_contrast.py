@@ -166,6 +166,15 @@ def test_sides_that_cannot_be_contrasted_are_refused(data, a, b, options, code):
     assert raised.value.code == code
 
 
+@pytest.mark.parametrize("pattern", ["cell_{}", "{}"])
+def test_a_cell_that_is_no_reference_is_refused_even_if_named_like_a_number(data, pattern):
+    data = data.copy()
+    data.obs_names = names = [pattern.format(n) for n in range(data.n_obs)]
+    with pytest.raises(SemitonesError, match=f"cell '{names[2]}' is not a reference") as raised:
+        contrast(data, {"reference": names[2]}, {"reference": 1}, selection={"cells": names[5:9]})
+    assert raised.value.code == "unknown_reference"
+
+
 def test_markers_count_the_samples_that_hold_both_sides(data):
     data = data.copy()
     lacks_left = (np.arange(data.n_obs) % 4 == 3) & (data.obs.type != "left")
