@@ -134,7 +134,17 @@ def test_ids_in_a_column_count_where_symbols_have_changed():
     dataset = load(files)
     np.testing.assert_array_equal(dense(dataset), BOTH)
     assert feature_column(dataset, "feature") == A.symbols
+    assert feature_column(dataset, "stable_id") == A.ids
     assert refusal(files | {"b.h5ad": by_symbol(MOUSE, B.symbols)}).code == "different_features"
+
+
+@pytest.mark.parametrize("first", ["a.h5ad", "z.h5ad"])
+def test_ids_in_one_samples_column_are_not_lost(first):
+    with_ids = annotated(replace(A, ids=A.symbols), var={"gene_ids": A.ids})
+    without = annotated(replace(B, ids=B.symbols), var={})
+    dataset = load({first: h5ad(with_ids), "m.h5ad": h5ad(without)})
+    assert feature_column(dataset, "feature") == A.ids
+    assert feature_column(dataset, "feature_name") == A.symbols
 
 
 def test_unfiltered_samples_past_the_limit_lose_only_their_droplets():
