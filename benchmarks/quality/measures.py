@@ -41,14 +41,24 @@ def marker_recovery(analysis: Analysis, labels: pd.Series) -> float:
     return float(np.mean([np.isin(found, top).sum(axis=1).max() / 20 for top in own]))
 
 
-def f1(analysis: Analysis, labels: pd.Series) -> float:
-    """Over labels of 8 or more cells: the best F1 of any neighbourhood's membership."""
+def overlaps(analysis: Analysis, labels: pd.Series) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
+    """The membership inside each label (labels x references), and the labels' and its totals."""
     pipeline = analysis.pipeline
-    members = pd.get_dummies(labels.iloc[pipeline.prepared.cell_index], dtype=np.float32)
-    members = members.loc[:, members.sum() >= 8].to_numpy()
-    inside = (pipeline.similarities - pipeline.membership.low) / pipeline.membership.span
-    shares = 2 * members.T @ inside / (members.sum(axis=0)[:, None] + inside.sum(axis=0))
-    return float(shares.max(axis=1).mean())
+    membership = (pipeline.similarities - pipeline.membership.low) / pipeline.membership.span
+    cells = pd.get_dummies(labels.iloc[pipeline.prepared.cell_index], dtype=float)
+    return cells.T @ membership, cells.sum(), membership.sum(axis=0)
+
+
+def f1_by_label(analysis: Analysis, labels: pd.Series, fewest_cells: int = 0) -> pd.Series:
+    """The F1 of the neighbourhood whose membership matches each label best."""
+    inside, n_cells, totals = overlaps(analysis, labels)
+    best = (2 * inside / np.add.outer(n_cells.to_numpy(), totals)).max(axis=1)
+    return best[n_cells >= fewest_cells]
+
+
+def f1(analysis: Analysis, labels: pd.Series) -> float:
+    """The mean over labels of 8 or more cells."""
+    return float(f1_by_label(analysis, labels, fewest_cells=8).mean())
 
 
 def auroc(evidence: np.ndarray, truth: np.ndarray) -> float:

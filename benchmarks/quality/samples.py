@@ -4,11 +4,10 @@ import sys
 
 import anndata
 import numpy as np
-import pandas as pd
 
 from benchmarks.printing import print_parts
 from benchmarks.public_data import FOLDER, LABELLED, load
-from benchmarks.quality.measures import marker_recovery
+from benchmarks.quality.measures import f1_by_label, marker_recovery, overlaps
 from semitones_engine import annotate, find_markers, from_anndata
 
 SEEDS = range(3)
@@ -28,20 +27,6 @@ def study(name):
 def runs(data, options):
     dataset = from_anndata(data)
     return [find_markers(dataset, until="scoring", seed=seed, **options) for seed in SEEDS]
-
-
-def overlaps(analysis, labels):
-    """Labels x references: the membership inside each label; and each label's number of cells."""
-    similarities = analysis.pipeline.similarities
-    membership = (similarities - similarities.min(axis=0)) / np.ptp(similarities, axis=0)
-    cells = pd.get_dummies(labels.iloc[analysis.pipeline.prepared.cell_index], dtype=float)
-    return cells.T @ membership, cells.sum(), membership.sum(axis=0)
-
-
-def f1_by_label(analysis, labels):
-    """Of the neighbourhood that matches each label best."""
-    inside, n_cells, totals = overlaps(analysis, labels)
-    return (2 * inside / np.add.outer(n_cells.to_numpy(), totals)).max(axis=1)
 
 
 def one_sided(analysis, conditions):

@@ -29,7 +29,7 @@ def submit(store: Store, source: JobRecord, metadata: Document) -> JobRecord:
         EXPORT,
         request={"kind": EXPORT, "from": source.id},
         inputs={
-            "folder": str(store.files.output(source).relative_to(store.files.root)),
+            "folder": store.files.relative_output(source),
             "metadata": metadata,
             "reference_names": source.reference_names,
         },

@@ -120,6 +120,10 @@ class Files:
         """The folder of the record's attempt."""
         return self.job(job) / str(job.attempt)
 
+    def relative_output(self, job: JobRecord) -> str:
+        """`output` as records hold it: from the root, so that the data folder can be moved."""
+        return str(self.output(job).relative_to(self.root))
+
     def outputs(self, job: JobRecord) -> list[Path]:
         """The folders of all its attempts."""
         return list(self.job(job).glob("[0-9]*"))

@@ -292,7 +292,7 @@ def _end(
         dataset.status, dataset.error = "failed", job.error
         if status == "succeeded":
             dataset.status = "ready"
-            dataset.folder = str(store.files.output(job).relative_to(store.files.root))
+            dataset.folder = store.files.relative_output(job)
         outbox.announce(session, dataset)
     elif status != "succeeded":
         cell_tables.withdraw(store, dataset, job)

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from benchmarks.quality.samples import f1_by_label, one_sided
+from benchmarks.quality.measures import f1_by_label
+from benchmarks.quality.samples import one_sided
 from benchmarks.quality.simulated_study import simulated_study
 from semitones_engine import find_markers
 from semitones_engine.stages.embedding.neighbours import nearest

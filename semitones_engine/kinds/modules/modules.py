@@ -7,6 +7,7 @@ import numpy as np
 from semitones_engine.spec.arrays import Bools, Float32s, Float64s, Floats, Int64s
 from semitones_engine.stages.matrix.columns import Columns
 from semitones_engine.stages.matrix.products import cell_sums
+from semitones_engine.stages.merging import merge_closest
 
 NO_MODULE = -1
 
@@ -57,15 +58,9 @@ def weighted_sums(columns: Columns, weights: Floats) -> Float32s:
 
 def merged(covariance: Float64s, max_correlation: float) -> Int64s:
     """Each pattern's group, after the most correlated sums of them are joined one by one."""
-    covariance, group = covariance.copy(), np.arange(len(covariance))
-    while len(covariance) > 1:
-        spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-30))
-        correlation = np.triu(covariance / np.outer(spread, spread), k=1)
-        kept, gone = divmod(int(correlation.argmax()), len(covariance))
-        if correlation[kept, gone] <= max_correlation:
-            break
-        covariance[kept] += covariance[gone]
-        covariance[:, kept] += covariance[:, gone]
-        covariance = np.delete(np.delete(covariance, gone, axis=0), gone, axis=1)
-        group = np.where(group == gone, kept, group - (group > gone))
-    return group
+    return merge_closest(covariance, _correlation, above=max_correlation)
+
+
+def _correlation(covariance: Float64s) -> Float64s:
+    spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-30))
+    return covariance / np.outer(spread, spread)

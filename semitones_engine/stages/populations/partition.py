@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from semitones_engine.spec.arrays import Float32s, Float64s, Int64s
+from semitones_engine.stages.merging import merge_closest
 from semitones_engine.stages.populations.sample import Sample
 
 _RESOLUTION = 1.5
@@ -43,17 +44,10 @@ def attractions(sums: Float64s, sizes: Float64s) -> Float32s:
 
 def _merged(sums: Float64s, sizes: Float64s) -> Int64s:
     """Each group's new number, after joining the most closely linked pairs one by one."""
-    links = (sums / sizes) @ sums.T + 1e-30
-    into = np.arange(len(links))
-    while len(links) > 1:
-        volume, within = links.sum(axis=1), np.sqrt(links.diagonal())
-        over_chance = links / np.outer(volume, volume) * volume.sum() / _RESOLUTION
-        closeness = np.maximum(over_chance, links / np.outer(within, within) / _ALIKE)
-        kept, gone = divmod(int(np.triu(closeness, 1).argmax()), len(links))
-        if kept == gone or closeness[kept, gone] < 1:
-            break
-        links[kept] += links[gone]
-        links[:, kept] += links[:, gone]
-        links = np.delete(np.delete(links, gone, axis=0), gone, axis=1)
-        into = np.where(into == gone, kept, into - (into > gone))
-    return into
+    return merge_closest((sums / sizes) @ sums.T + 1e-30, _closeness, above=1)
+
+
+def _closeness(links: Float64s) -> Float64s:
+    volume, within = links.sum(axis=1), np.sqrt(links.diagonal())
+    over_chance = links / np.outer(volume, volume) * volume.sum() / _RESOLUTION
+    return np.asarray(np.maximum(over_chance, links / np.outer(within, within) / _ALIKE))

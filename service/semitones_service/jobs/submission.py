@@ -41,8 +41,8 @@ def submit(store: Store, owner: str, body: JobRequest, idempotency_key: str | No
         source = jobs.get(store, owner, body.from_)
         job.reference_names = source.reference_names
         if _only_adds(asked, source):
-            folder = store.files.output(source).relative_to(store.files.root)
-            job.inputs |= {"extends": {"folder": str(folder), **metadata_of(source)}}
+            folder = store.files.relative_output(source)
+            job.inputs |= {"extends": {"folder": folder, **metadata_of(source)}}
     return jobs.submit(store, job)
 
 
