@@ -5,6 +5,7 @@ import sys
 from benchmarks.printing import print_parts
 from benchmarks.speed.comparison import against_pydeseq2
 from benchmarks.speed.count_tables import count_tables
+from benchmarks.speed.libraries import libraries
 from benchmarks.speed.modules import against_hotspot
 from benchmarks.speed.page import page
 from benchmarks.speed.populations import populations
@@ -18,6 +19,7 @@ print_parts(
         against_scipy,
         against_pydeseq2,
         against_hotspot,
+        libraries,
         latency,
         populations,
         sweep,

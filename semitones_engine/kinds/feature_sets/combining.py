@@ -82,9 +82,7 @@ def _reduce(stored: Float32s, begin: int, end: int, size: int, way: int) -> floa
     zeros = size - (end - begin)
     if way == _MEDIAN:
         own = stored[begin:end]
-        return (
-            _nth_smallest(own, zeros, (size - 1) // 2) + _nth_smallest(own, zeros, size // 2)
-        ) / 2
+        return (nth_smallest(own, zeros, (size - 1) // 2) + nth_smallest(own, zeros, size // 2)) / 2
     low = high = 0.0 if zeros else np.float64(stored[begin])
     total, product = 0.0, 0.0 if zeros else 1.0
     for k in range(begin, end):
@@ -98,8 +96,11 @@ def _reduce(stored: Float32s, begin: int, end: int, size: int, way: int) -> floa
 
 
 @kernel
-def _nth_smallest(stored: Float32s, zeros: int, n: int) -> float:
-    """Counting from 0. Hoare's selection, which reorders `stored`."""
+def nth_smallest(stored: Float32s, zeros: int, n: int) -> float:
+    """Counting from 0. Hoare's selection, which reorders `stored`.
+
+    `np.partition` would allocate a copy for every cell.
+    """
     negative = 0
     for value in stored:
         negative += value < 0

@@ -18,6 +18,7 @@ def q_values(p: Float64s, correction: Correction) -> Float64s:
     """One family's p-values, adjusted by Bonferroni or by Benjamini and Hochberg."""
     if correction == "bonferroni":
         return np.minimum(p * len(p), 1)
+    # SciPy has this, but every job would then wait for the import of scipy.stats.
     largest_first = np.argsort(p)[::-1]
     q = np.empty(len(p))
     q[largest_first] = np.minimum.accumulate(p[largest_first] * len(p) / np.arange(len(p), 0, -1))

@@ -26,11 +26,11 @@ def pooled_test(
     mean, sd = shuffled.mean(axis=1, keepdims=True), shuffled.std(axis=1, keepdims=True)
     z = np.divide(scores - mean, sd, out=np.zeros_like(scores), where=sd > 0)
     tails = run_blocks(lambda first, last: normal_tail(z[first:last]), len(z), block=1)
-    return PooledTails(z, np.concatenate(tails), _kolmogorov_smirnov(scores, shuffled))
+    return PooledTails(z, np.concatenate(tails), kolmogorov_smirnov(scores, shuffled))
 
 
-def _kolmogorov_smirnov(first_sample: Float32s, second_sample: Float32s) -> Float32s:
-    """The two-sample statistic of each pair of columns."""
+def kolmogorov_smirnov(first_sample: Float32s, second_sample: Float32s) -> Float32s:
+    """The two-sample statistic of each pair of columns. SciPy's loops over them in Python."""
     n = len(first_sample)
 
     def statistic(first: int, last: int) -> Float32s:
