@@ -63,4 +63,4 @@ def merged(covariance: Float64s, max_correlation: float) -> Int64s:
 
 def _correlation(covariance: Float64s) -> Float64s:
     spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-30))
-    return covariance / np.outer(spread, spread)
+    return np.asarray(covariance / np.outer(spread, spread))
