@@ -9,10 +9,13 @@ from benchmarks.public_data import LABELLED, load
 from benchmarks.quality import measures, simulations
 from benchmarks.quality.comparison import depletion, interferon, mock_splits, simulated_studies
 from benchmarks.quality.contrasts import false_contrasts, siblings
-from benchmarks.quality.marker_free import one_type, shuffled
+from benchmarks.quality.false_markers import false_markers
+from benchmarks.quality.marker_free import shuffled
 from benchmarks.quality.modules import false_modules, planted_modules
 from benchmarks.quality.populations import populations
+from benchmarks.quality.rare import rare_planted, rare_types
 from benchmarks.quality.report import report_size
+from benchmarks.quality.tissue import lone_gene, tissue
 from semitones_engine import find_markers, from_anndata
 
 SEEDS = range(3)
@@ -31,54 +34,27 @@ def calibration():
             yield row | {f"at {alpha}": (p < alpha).mean() / alpha for alpha in (1e-2, 1e-3, 1e-4)}
 
 
-def false_markers():
-    """Bonferroni hits over 50 references, one figure per seed."""
-    inputs = {
-        "shuffled": (shuffled, []),
-        "one type": (one_type, []),
-        "one type, two batches": (lambda d, seed: one_type(d, seed, second_batch=0.3), ["batch"]),
-    }
-    for name in ("pbmc3k", "granja"):
-        real = load(name)
-        for label, (make, covariates) in inputs.items():
-            made = [from_anndata(make(real, seed)) for seed in SEEDS]
-            tests = {
-                "default": {"covariates": covariates},
-                "exact tail alone": UNADJUSTED,
-                "pooled": {"null": "pooled"},
-            }
-            yield {"input": f"{name}, {label}"} | {
-                test: " / ".join(
-                    f"{measures.bonferroni_hits(find_markers(data, testing=options)):,}"
-                    for data in made
-                )
-                for test, options in tests.items()
-            }
-
-
 def power():
+    """Significant pairs on pbmc3k, and how many of the plainer test's the default also has."""
     data = from_anndata(load("pbmc3k"))
-    for test, options in {"default": {}, "exact tail alone": UNADJUSTED}.items():
-        analysis = find_markers(data, testing=options)
-        yield {
-            "test": test,
-            "significant pairs": len(analysis.tables["markers"]),
-            "Bonferroni hits": measures.bonferroni_hits(analysis),
-            "rank of PPBP": measures.best_rank(analysis, "PPBP"),
-            "rank of FCER1A": measures.best_rank(analysis, "FCER1A"),
-        }
+    default, plain = (find_markers(data, testing=options) for options in ({}, UNADJUSTED))
+    ours, theirs = (np.asarray(a.tables["scores"]["significant"]) for a in (default, plain))
+    yield {
+        "default": ours.sum(),
+        "exact tail alone": theirs.sum(),
+        "share in common": (ours & theirs).sum() / theirs.sum(),
+        "rank of PPBP": measures.best_rank(default, "PPBP"),
+        "rank of FCER1A": measures.best_rank(default, "FCER1A"),
+    }
 
 
 def recovery():
     """Marker recovery, as the mean over seeds."""
     settings = {
         "default": {},
+        "no rare groups": {"selection": {"rare": 0}},
         "`kmeans`": {"selection": {"method": "kmeans"}},
-        "`farthest`": {"selection": {"method": "farthest"}},
         "`dissimilar`": {"selection": {"method": "dissimilar"}},
-        "`kmeans`, 100 cells each": {"similarity": {"size": 100}},
-        "`kmeans`, `rbf`": {"similarity": {"kernel": "rbf"}},
-        "25 references": {"selection": {"n_references": 25}},
         "100 references": {"selection": {"n_references": 100}},
     }
     real = {name: load(name) for name in LABELLED}
@@ -109,6 +85,10 @@ print_parts(
         power,
         recovery,
         auroc,
+        tissue,
+        lone_gene,
+        rare_types,
+        rare_planted,
         mock_splits,
         simulated_studies,
         interferon,

@@ -5,17 +5,19 @@ import sys
 from benchmarks.printing import print_parts
 from benchmarks.speed.comparison import against_pydeseq2
 from benchmarks.speed.count_tables import count_tables
+from benchmarks.speed.headline import against_squidpy, headline
 from benchmarks.speed.libraries import libraries
 from benchmarks.speed.modules import against_hotspot
 from benchmarks.speed.page import page
 from benchmarks.speed.populations import populations
 from benchmarks.speed.scale import large_inputs, latency
-from benchmarks.speed.side_by_side import against_peers, against_scipy
+from benchmarks.speed.side_by_side import against_scipy
 from benchmarks.speed.sweep import sweep
 
 print_parts(
     [
-        against_peers,
+        headline,
+        against_squidpy,
         against_scipy,
         against_pydeseq2,
         against_hotspot,

@@ -25,7 +25,7 @@ PER_CELL = np.dtype(
 )
 """`first` to `third` are the smallest distinct positive values, or infinite if there are fewer."""
 MIX = np.uint64(0x9E3779B97F4A7C15)
-MIN_BLOCK = 4096
+MIN_BLOCK = 5120
 STEP = 1 << 18
 
 
@@ -90,12 +90,35 @@ def _tally(
     stop: int,
     cells: NDArray[np.void],
 ) -> None:
-    for feature in features:
-        own = indices[indptr[feature] : indptr[feature + 1]]
-        begin = indptr[feature] + np.searchsorted(own, start)
-        end = indptr[feature] + np.searchsorted(own, stop)
+    cursors = indptr[features]
+    for i, feature in enumerate(features):
+        cursors[i] += np.searchsorted(indices[indptr[feature] : indptr[feature + 1]], start)
+    # A tile's records stay in the core's cache while all the features visit it.
+    for tile in range(start, stop, MIN_BLOCK):
+        _tally_tile(
+            indptr, indices, values, bits, features, cursors, min(tile + MIN_BLOCK, stop), cells
+        )
+
+
+@kernel
+def _tally_tile(
+    indptr: Int64s,
+    indices: Int32s,
+    values: Float32s,
+    bits: NDArray[np.uint32],
+    features: Int64s,
+    cursors: Int64s,
+    stop: int,
+    cells: NDArray[np.void],
+) -> None:
+    for i, feature in enumerate(features):
+        begin, end = cursors[i], min(indptr[feature + 1], cursors[i] + MIN_BLOCK)
         salt = np.uint64(feature) << np.uint64(32)
+        cursors[i] = end
         for k in range(np.uint64(begin), np.uint64(end)):
+            if indices[k] >= stop:
+                cursors[i] = k
+                break
             cell, value = cells[np.uint32(indices[k])], values[k]
             if not np.isfinite(value):
                 cell["n_not_finite"] += 1

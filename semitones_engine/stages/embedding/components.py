@@ -8,13 +8,16 @@ import numpy as np
 from semitones_engine.spec.arrays import Float32s, Float64s, Int64s
 from semitones_engine.spec.errors import DataError
 from semitones_engine.stages.matrix import transforms
-from semitones_engine.stages.matrix.columns import Columns
+from semitones_engine.stages.matrix.columns import Columns, columns_of
 from semitones_engine.stages.matrix.lanes import LANES
 from semitones_engine.stages.matrix.products import cell_sums, feature_sums
+from semitones_engine.stages.matrix.slicing import take_cells
 
 MIN_FEATURES = 6
 
 _VARIABLE_FEATURES = 6000
+_FITTED_CELLS = 30_000
+"""Of more cells a sample gives the axes. What is too rare for it is left to `stages.rare`."""
 
 
 def informative_features(columns: Columns, method: str) -> Int64s:
@@ -33,25 +36,27 @@ def informative_features(columns: Columns, method: str) -> Int64s:
 
 def components(columns: Columns, method: str, n: int, *, seed: int) -> Float32s:
     """Cells x at most `n` components, from these features alone."""
+    matrix = _weighted(columns, method)
+    # LSI's first component follows sequencing depth.
+    n_dropped = int(method == "lsi")
+    fitted = matrix.sample(_FITTED_CELLS, seed) if columns.n_cells > _FITTED_CELLS else matrix
+    diagonal = np.zeros(len(columns)) if method == "tfidf_svd" else fitted.squares()
+    loadings, points = _fit(fitted, n + n_dropped, diagonal, seed)
+    points = (points if fitted is matrix else matrix.times(loadings))[:, n_dropped:]
+    return points if method == "tfidf_svd" else _centred(points)
+
+
+def _weighted(columns: Columns, method: str) -> "_Weighted":
     entries, index = columns.entries, columns.index
     if method == "pca":
         # Dividing by the root of the deviation lifts weak features without drowning in their noise.
-        weights = columns.variance**-0.25
-        diagonal = columns.n_cells * columns.variance * weights**2
-        return _project(_Weighted(columns, weights), n, diagonal, seed)
+        return _Weighted(columns, columns.variance**-0.25)
     idf = transforms.idf(entries)[index]
     if method == "tfidf_svd":
-        by_cell = transforms.reciprocal(transforms.cell_totals(entries, index))
-        return _project(_Weighted(columns, idf, by_cell), n, np.zeros(len(index)), seed)
-    lengths = np.sqrt(transforms.cell_totals(entries, index, power=2, weights=idf**2))
-    by_cell = transforms.reciprocal(lengths)
-    # Exact for binary values; for others it takes a feature's values as equally large.
-    mean_square = (columns.variance + columns.mean**2) * columns.n_cells / columns.detected
-    reach = feature_sums(entries, by_cell[:, None] ** 2, features=index, pattern=True)[:, 0]
-    diagonal = idf**2 * mean_square * reach
-    # The first component follows sequencing depth.
-    lsi = _project(_Weighted(columns, idf, by_cell), n + 1, diagonal, seed)[:, 1:]
-    return _centred(lsi)
+        lengths = transforms.cell_totals(entries, index)
+    else:
+        lengths = np.sqrt(transforms.cell_totals(entries, index, power=2, weights=idf**2))
+    return _Weighted(columns, idf, transforms.reciprocal(lengths))
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,27 @@ class _Weighted:
     columns: Columns
     by_feature: Float64s
     by_cell: Float64s | None = None
+
+    def sample(self, n: int, seed: int) -> "_Weighted":
+        kept, index = (
+            np.random.default_rng(seed).permutation(self.columns.n_cells) < n,
+            self.columns.index,
+        )
+        columns = columns_of(take_cells(self.columns.entries, kept, index))[index]
+        return _Weighted(
+            columns, self.by_feature, None if self.by_cell is None else self.by_cell[kept]
+        )
+
+    def squares(self) -> Float64s:
+        """The diagonal of X'X. With weighted cells it takes a feature's values as equally large."""
+        columns = self.columns
+        if self.by_cell is None:
+            return columns.n_cells * columns.variance * self.by_feature**2
+        sums = (columns.variance + columns.mean**2) * columns.n_cells
+        reach = feature_sums(
+            columns.entries, self.by_cell[:, None] ** 2, features=columns.index, pattern=True
+        )
+        return np.asarray(self.by_feature**2 * sums / np.maximum(columns.detected, 1) * reach[:, 0])
 
     def times(self, basis: Float64s) -> Float32s:
         """X @ basis, less the centring, which `transposed_times` does."""
@@ -89,8 +115,8 @@ def _excess_variance(columns: Columns) -> Float64s:
     return np.asarray((log_variance - trend) * np.sqrt(np.minimum(columns.detected, 100)))
 
 
-def _project(matrix: _Weighted, n: int, diagonal: Float64s, seed: int) -> Float32s:
-    """Cells on the first `n` eigenvectors of X'X - `diagonal`, by randomised subspace iteration.
+def _fit(matrix: _Weighted, n: int, diagonal: Float64s, seed: int) -> tuple[Float64s, Float32s]:
+    """The first `n` eigenvectors of X'X - `diagonal`, and the cells on them: subspace iteration.
 
     Without its diagonal only what features share counts, so that a noisy feature cannot take a
     component from a rare population.
@@ -106,7 +132,8 @@ def _project(matrix: _Weighted, n: int, diagonal: Float64s, seed: int) -> Float3
     if matrix.by_cell is None:
         sketch = _centred(sketch)
     axes = np.linalg.eigh(sketch.T @ sketch - basis.T @ (diagonal[:, None] * basis)).eigenvectors
-    return np.asarray(sketch @ axes[:, ::-1][:, :n].astype(np.float32))
+    first = np.ascontiguousarray(axes[:, ::-1][:, :n])
+    return basis @ first, sketch @ first.astype(np.float32)
 
 
 def _centred(points: Float32s) -> Float32s:

@@ -12,8 +12,8 @@ from scipy import sparse
 
 from semitones_engine.runtime.parallel import kernel
 from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
-from semitones_engine.stages.embedding.kmeans import kmeans_centres
 from semitones_engine.stages.embedding.neighbours import nearest
+from semitones_engine.stages.embedding.regions import N_REGIONS, Regions
 from semitones_engine.stages.matrix.lanes import LANES
 from semitones_engine.stages.matrix.products import feature_sums, mean_of_rows
 from semitones_engine.storage.dataset import SparseMatrix
@@ -21,7 +21,6 @@ from semitones_engine.storage.dataset import SparseMatrix
 MAX_LANDMARKS = 15_000
 _NEIGHBOURS = 15
 _ANCHORS = 4
-_REGIONS = 64
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,9 @@ def build_graph(points: Float32s, *, seed: int) -> Graph:
         landmarks = np.arange(len(points))
         anchors = landmarks.astype(np.int32)[:, None]
     else:
-        landmarks = _sample_landmarks(points, seed)
-        anchors = nearest(points, points[landmarks], _ANCHORS)
+        regions = Regions.of(points, seed=seed)
+        landmarks = _sample_landmarks(regions.of_points, seed)
+        anchors = regions.nearest(points[landmarks], _ANCHORS)
     n = len(landmarks)
     k = int(np.clip(n // 10, 3, _NEIGHBOURS))
     neighbours = nearest(points[landmarks], points[landmarks], k)
@@ -77,11 +77,10 @@ def build_graph(points: Float32s, *, seed: int) -> Graph:
     )
 
 
-def _sample_landmarks(points: Float32s, seed: int) -> Int64s:
+def _sample_landmarks(region: Int32s, seed: int) -> Int64s:
     """Half by chance, half evenly over regions, so that a rare population gets enough nodes."""
-    region = nearest(points, kmeans_centres(points, _REGIONS, seed=seed), 1)[:, 0]
-    odds = 1 / len(points) + 1 / (_REGIONS * np.bincount(region)[region])
-    arrivals = np.random.default_rng(seed).exponential(size=len(points)) / odds
+    odds = 1 / len(region) + 1 / (N_REGIONS * np.bincount(region)[region])
+    arrivals = np.random.default_rng(seed).exponential(size=len(region)) / odds
     return np.sort(np.argpartition(arrivals, MAX_LANDMARKS)[:MAX_LANDMARKS])
 
 

@@ -15,6 +15,8 @@ from semitones_engine.stages.significance.cumulants import FIRST_BITS, HALF, NOD
 _BINS = 12
 _MAX_ROUNDS = 40
 _SMALL_TERM = 0.6
+_SERIES_RADIUS = 2.5
+"""K_r's power series converges for arguments up to about pi."""
 _CENTRE = 0.02
 """Below this |z|, r* is 0 / 0 and the tail is one half."""
 _MAX_CORRECTION = 0.5
@@ -53,7 +55,7 @@ def deviates(
             for order in range(4):
                 for reference in range(len(tables)):
                     of_t[order, reference] += powers[h, order] * moments[h, order, reference]
-        squares = powers[:, 0].sum()
+        squares, widest = powers[:, 0].sum(), np.abs(x[:n]).max() if n else 0.0
         for reference in range(len(tables)):
             blurred = blur[reference] * squares
             variance, second = of_t[0, reference] + blurred, of_t[1, reference] + blurred
@@ -64,7 +66,9 @@ def deviates(
                 # Binning loses a little variance, so T is restated in the binned null's units.
                 target, third = standard * np.sqrt(second), of_t[2, reference]
                 t = _first_guess(target, second, third)
-                found = _nearly_normal(target, t, second, third, of_t[3, reference])
+                found = -1.0
+                if abs(t) * widest < _SERIES_RADIUS:
+                    found = _nearly_normal(target, t, second, third, of_t[3, reference])
                 if found < 0:
                     found = _solve(tables[reference], x, count, term_stratum, n, blurred, target, t)
                 r_star[reference, i] = found

@@ -79,7 +79,7 @@ def test_cells_of_different_slides_are_never_neighbours(selection):
     data = tissue()
     data.obs["slide"] = pd.Categorical(np.where(np.arange(400) % 4, "a", "b"))
     analysis = find_markers(
-        data, embedding={"batch": "slide"}, selection=selection, scoring={"composition": ["slide"]}
+        data, selection=selection, similarity={"kernel": "rbf"}, scoring={"composition": ["slide"]}
     )
     composition = analysis.tables["composition"].to_pandas()
     assert (composition.share == 1).all()

@@ -26,14 +26,15 @@ def tails_of(values, similarities, **design):
 def slow_tail(x, s):
     """The r* tail with no bins and no tables."""
     x, s = x - x.mean(), s - s.mean()
-    observed = x @ s
+    observed, blur = x @ s, (0.002 * np.ptp(s)) ** 2 * (x @ x)
 
     def cumulants(t):
         exponents = t * np.outer(x, s)
         weights = special.softmax(exponents, axis=1)
         mean = weights @ s
         total = (special.logsumexp(exponents, axis=1) - np.log(len(s))).sum()
-        return total, x @ mean, x**2 @ (weights @ s**2 - mean**2)
+        curvature = x**2 @ (weights @ s**2 - mean**2)
+        return total + blur * t**2 / 2, x @ mean + blur * t, curvature + blur
 
     t = optimize.brentq(lambda t: cumulants(t)[1] - observed, -500, 500, xtol=1e-4)
     total, _, curvature = cumulants(t)
@@ -44,7 +45,8 @@ def slow_tail(x, s):
 def test_z_is_the_correlation_times_the_root_of_n_less_one():
     rng = np.random.default_rng(0)
     values, similarities = varying(rng, 400, 60), rng.random((400, 90)) ** 6
-    correlation = np.corrcoef(similarities.T, values.T)[:90, 90:]
+    blurred = np.sqrt(1 + (0.002 * np.ptp(similarities, axis=0)) ** 2 / similarities.var(axis=0))
+    correlation = np.corrcoef(similarities.T, values.T)[:90, 90:] / blurred[:, None]
     assert_allclose(tails_of(values, similarities).z, correlation * np.sqrt(399), atol=1e-4)
 
 
