@@ -1,1 +1,1 @@
-"""Measurements of quality and speed. docs/benchmarks.md says how to run them."""
+"""Measurements of quality and speed. docs/speed.md and docs/statistics.md say how to run them."""

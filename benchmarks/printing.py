@@ -1,4 +1,4 @@
-"""Benchmarks print Markdown, which docs/benchmarks.md takes as it is."""
+"""Benchmarks print Markdown, which the docs take as it is."""
 
 from collections.abc import Callable, Iterable, Mapping
 

@@ -62,8 +62,8 @@ def follows_niches(
         is_spatial(embedding, summary)
         and shape.n_features >= _FEWEST_NICHE_FEATURES
         and similarity.model_dump() == SimilarityOptions().model_dump()
-        and selection.method in ("auto", "cover", "manual")
-        and not (selection.grid or selection.start)
+        and selection.method in ("auto", "cover")
+        and not (selection.grid or selection.start or selection.cells or selection.coordinates)
     )
 
 
