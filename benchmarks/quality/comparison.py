@@ -63,12 +63,8 @@ def simulated_studies(seeds=range(100, 103)):
                     replicates, paired=paired, cells=200, n_features=1000, last_depth=0.5, seed=seed
                 )
                 analysis = compare(study, "condition", adjust_for=["donor"] * paired)
-                moved = analysis.tables["abundance"].to_pandas().query("significant")
-                rows.append(
-                    discoveries(analysis, study)
-                    | {"significant abundances": len(moved)}
-                    | {"of those, not a `shift_within`": moved["shift_within"].isna().sum()}
-                )
+                moved = analysis.tables["abundance"]["significant"].to_numpy().sum()
+                rows.append(discoveries(analysis, study) | {"significant abundances": moved})
             means = pd.DataFrame(rows).mean().to_dict()
             yield {"paired": str(paired), "samples a side": replicates} | means
 

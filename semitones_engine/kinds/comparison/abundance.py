@@ -41,9 +41,17 @@ def abundance_of(counts: Float64s, design: Design, totals: Float64s, votes: Floa
         unlike = against(_sizes(counts, votes * core, totals)).p_values(column) < _UNLIKE
         model = against(_sizes(counts, votes * (core | ~unlike), totals))
         change[column] = model.log_fold_change[column]
-        larger = np.maximum(model.p_values(column), shares.p_values(column))
-        p[column] = np.where(change[column] * of_share > 0, larger, 1)
+        p[column] = p_of_both(
+            Effects(change[column], model.p_values(column)),
+            Effects(of_share, shares.p_values(column)),
+        )
     return Abundance(Effects(change / np.log(2), p), shares.log_fold_change / np.log(2))
+
+
+def p_of_both(one: Effects, other: Effects) -> Float64s:
+    """The p-value that both changed, and in the same direction."""
+    agree = one.log2_fold_change * other.log2_fold_change > 0
+    return np.where(agree, np.maximum(one.p_value, other.p_value), 1)
 
 
 def _sizes(counts: Float64s, votes: Float64s, totals: Float64s) -> Float64s:
@@ -66,7 +74,11 @@ def _densest_half(values: Float64s, votes: Float64s) -> Bools:
 
 def votes_of(scores: Floats) -> Float64s:
     """From references x features: about one vote for each population, however many references."""
+    return np.asarray(1 / np.maximum(np.maximum(likeness(scores), 0).sum(axis=1), 1))
+
+
+def likeness(scores: Floats) -> Float64s:
+    """The correlation of each two rows; 0 for a constant one."""
     centred = scores - scores.mean(axis=1, keepdims=True)
     unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-30)
-    alike = np.maximum(unit @ unit.T, 0).astype(np.float64)
-    return np.asarray(1 / np.maximum(alike.sum(axis=1), 1))
+    return np.asarray(unit @ unit.T, np.float64)

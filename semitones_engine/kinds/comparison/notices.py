@@ -3,7 +3,6 @@
 from collections import Counter
 
 import numpy as np
-import pyarrow as pa
 
 from semitones_engine.kinds.comparison.study import Study
 from semitones_engine.spec.resolved import COMPUTED, ResolvedOptions
@@ -41,12 +40,3 @@ def untested(reasons: list[str | None]) -> list[Notice]:
         )
         for reason, n in Counter(filter(None, reasons)).items()
     ]
-
-
-def shifts(abundance: pa.Table) -> list[Notice]:
-    n = len(abundance) - abundance["shift_within"].null_count
-    detail = (
-        f"{n} changes of abundance are gains and losses within one population; see `shift_within`. "
-        "Its cells may have changed their state, and not their number."
-    )
-    return [Notice(code="shift_within_population", detail=detail)] if n else []

@@ -52,8 +52,6 @@ class Pseudobulk:
     """References x samples: (sum p)^2 / sum p^2, where p is a cell's weight x its depth."""
     cell_counts: Float64s
     """`cells`, scaled so that they behave as counts."""
-    overlap: Float64s
-    """References x references: the sum over cells of the product of two memberships."""
 
     @classmethod
     def of(
@@ -78,8 +76,7 @@ class Pseudobulk:
         )
         cell_counts = cells * _ratio(cells.sum(axis=1), total(w * w).sum(axis=1))[:, None]
         effective_cells = _ratio(total(parts) ** 2, total(parts**2))
-        members = sparse.csr_array((w, (cell, reference)), shape=member.shape)
-        return cls(weights, cells, effective_cells, cell_counts, (members.T @ members).toarray())
+        return cls(weights, cells, effective_cells, cell_counts)
 
     def sums(
         self, entries: SparseMatrix, features: Int64s, references: Int64s

@@ -10,6 +10,7 @@ from semitones_engine.kinds.comparison.abundance import abundance_of, votes_of
 from semitones_engine.kinds.comparison.changes import Changes, changes_in
 from semitones_engine.kinds.comparison.design import Design, Untestable, design_of
 from semitones_engine.kinds.comparison.options import ComparisonOptions
+from semitones_engine.kinds.comparison.populations import Census, population_effects
 from semitones_engine.kinds.comparison.pseudobulk import Pseudobulk, Sums
 from semitones_engine.kinds.comparison.study import study_of
 from semitones_engine.kinds.result import Output
@@ -41,6 +42,11 @@ def run(pipeline: Pipeline, own: ComparisonOptions) -> Output:
             bulk.cell_counts.T[whole.samples], whole, totals[whole.samples].astype(np.float64),
             votes_of(pipeline.scores),
         )  # fmt: skip
+        census = Census.of(
+            pipeline.populations, pipeline.similarities, study.sample[prepared.cell_index],
+            len(study.names),
+        )  # fmt: skip
+        of_population = population_effects(abundance, census, whole, pipeline.scores)
 
         used = np.zeros(bulk.cells.shape, np.bool_)
         for position in changes:
@@ -53,11 +59,10 @@ def run(pipeline: Pipeline, own: ComparisonOptions) -> Output:
             "references": references.append_column("tested", pa.array(used.any(axis=1)))
             .append_column("reason", pa.array(reasons, pa.string())),
             "changes": tables.changes_table(changes, study, names, features, testing),
-            "abundance": tables.abundance_table(abundance, study, names, bulk.overlap, testing),
+            "abundance": tables.abundance_table(abundance, of_population, study, names, testing),
             "samples": tables.samples_table(bulk.cells, used, totals, study, names),
         }  # fmt: skip
     warnings = notices.choices(study, own.sample, pipeline.options) + notices.untested(reasons)
-    warnings += notices.shifts(own_tables["abundance"])
     return Output(
         markers.tables | own_tables,
         markers.resolved,

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 from scipy import special
 
-from semitones_engine.kinds.comparison.abundance import Abundance
+from semitones_engine.kinds.comparison.abundance import Abundance, p_of_both
 from semitones_engine.kinds.comparison.changes import Changes
-from semitones_engine.kinds.comparison.shifts import shifted_within
+from semitones_engine.kinds.comparison.count_model import Effects
 from semitones_engine.kinds.comparison.study import Study
 from semitones_engine.spec.arrays import Bools, Float64s, Int64s
 from semitones_engine.spec.options import TestingOptions
 from semitones_engine.stages.significance.correction import q_values, significant
-from semitones_engine.tables.encoding import named, named_or_null
+from semitones_engine.tables.encoding import named
 
 
 def changes_table(
@@ -51,25 +51,23 @@ def changes_table(
 
 
 def abundance_table(
-    found: Abundance, study: Study, references: pa.Array, overlap: Float64s, options: TestingOptions
+    found: Abundance,
+    population: Effects,
+    study: Study,
+    references: pa.Array,
+    options: TestingOptions,
 ) -> pa.Table:
-    change, p = found.effects.log2_fold_change, found.effects.p_value
+    change, p = found.effects.log2_fold_change, p_of_both(found.effects, population)
     q = np.array([q_values(row, options.correction) for row in p])
-    direction = np.sign(change).astype(np.int64) * _evidence(change, p, q, options)["significant"]
-    within = np.array([shifted_within(row, overlap) for row in direction])
-    # Shifts come by the dozen, and would lower the bar for all other changes.
-    without = np.array([q_values(row, options.correction) for row in np.where(within < 0, p, 1)])
-    q = np.where(within < 0, without, q)
-
     levels = study.model.design.levels
     columns = {
         "reference": named(np.repeat(np.arange(len(references)), len(levels)), references),
         "level": named(np.tile(levels, len(references)), pa.array(study.levels)),
         "log2_fold_change": change.T.ravel().astype(np.float32),
         "log2_share_change": found.log2_share_change.T.ravel().astype(np.float32),
+        "log2_population_change": population.log2_fold_change.T.ravel().astype(np.float32),
     }
-    columns |= _evidence(change.T.ravel(), p.T.ravel(), q.T.ravel(), options)
-    return pa.table(columns | {"shift_within": named_or_null(within.T.ravel(), references)})
+    return pa.table(columns | _evidence(change.T.ravel(), p.T.ravel(), q.T.ravel(), options))
 
 
 def samples_table(

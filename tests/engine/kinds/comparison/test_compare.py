@@ -96,7 +96,15 @@ def test_a_depleted_type_is_a_loss_and_no_other_gains(lost):
     assert rows.significant[inside].mean() > 0.7
     assert rows.log2_fold_change[inside].median() == pytest.approx(np.log2(0.3), abs=0.5)
     assert not rows.significant[~inside].any()
-    assert rows.shift_within.isna().all()
+    assert rows.log2_population_change[inside].median() == pytest.approx(np.log2(0.3), abs=0.5)
+
+
+def test_a_type_whose_genes_change_neither_grows_nor_shrinks():
+    data = simulated_study(5, cells=200, n_features=1000, last_depth=0.5)
+    rows = table(compare(data, "condition", threads=1), "abundance")
+    assert rows.log2_fold_change.min() < -2 < 2 < rows.log2_fold_change.max()
+    assert rows.log2_population_change.abs().median() < 0.3
+    assert not rows.significant.any()
 
 
 def test_a_population_of_one_condition_has_a_change_of_abundance_and_none_of_features(study):

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy import optimize, sparse, stats
 
 from semitones_engine.kinds.comparison import glm, pseudobulk, variances
-from semitones_engine.kinds.comparison.abundance import abundance_of, votes_of
+from semitones_engine.kinds.comparison.abundance import abundance_of, p_of_both, votes_of
 from semitones_engine.kinds.comparison.changes import changes_in, size_factors
 from semitones_engine.kinds.comparison.design import Term, Untestable, design_of
+from semitones_engine.kinds.comparison.populations import Census, population_effects
 from semitones_engine.kinds.comparison.pseudobulk import Pseudobulk, Sums
-from semitones_engine.kinds.comparison.shifts import shifted_within
 from semitones_engine.stages.matrix.sparse_products import weighted_sums
 from semitones_engine.storage.dataset import SparseMatrix
 
@@ -156,13 +156,24 @@ def test_the_loss_of_the_commonest_population_is_no_gain_of_the_others():
     assert found.log2_share_change[0, population > 0].min() > 0.4
 
 
-def test_a_gain_beside_a_loss_in_one_population_is_a_shift_and_a_lone_loss_is_not():
-    spans = [(0, 6), (0, 3), (3, 6), (4, 6), (6, 10), (6, 8), (8, 10)]
-    members = np.array(
-        [[first <= cell < last for cell in range(10)] for first, last in spans], float
-    )
-    direction = np.array([0, 1, -1, -1, 0, -1, 0])
-    assert shifted_within(direction, members @ members.T).tolist() == [-1, 0, 0, 0, -1, -1, -1]
+@pytest.mark.parametrize(
+    ("markers", "factors", "changed"),
+    [
+        pytest.param([0, 0, 1, 2, 3], [0.3, 1.7, 1, 1, 1], [], id="cells move between kin"),
+        pytest.param([0, 4, 1, 2, 3], [0.3, 1.7, 1, 1, 1], [0, 1], id="a type replaces another"),
+        pytest.param([0, 0, 1, 2, 3], [0.3, 1, 1, 1, 1], [0], id="one of two kin is lost"),
+        pytest.param([0, 0, 1, 2, 3], [0.3, 1.7, 0.3, 1, 1], [2], id="a loss beside a move"),
+        pytest.param([0], [0.3], [], id="a single population"),
+    ],
+)
+def test_kin_are_counted_together_only_if_one_gains_what_the_other_loses(markers, factors, changed):
+    rng = np.random.default_rng(5)
+    level, n = np.arange(10) % 2, len(markers)
+    counts = rng.poisson(300 * np.where(level[:, None], factors, 1)).astype(float)
+    scores = rng.normal(size=(5, 500))[markers] + rng.normal(0, 0.2, (n, 500))
+    found = abundance_of(counts, design(level), counts.sum(axis=1), votes_of(scores))
+    whole = population_effects(found, Census(counts, np.eye(n)), design(level), scores)
+    assert np.flatnonzero(p_of_both(found.effects, whole) < 0.01).tolist() == changed
 
 
 def test_a_sample_that_lost_its_partner_is_not_used():
