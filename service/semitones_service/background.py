@@ -1,6 +1,7 @@
 """What the API does beside answering: the sweeper's chores, and webhooks."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -22,11 +23,15 @@ async def in_background(app: FastAPI) -> AsyncIterator[None]:
     courier = Courier(store, app.state.metrics.webhooks)
     loops = [courier.run(), *(_repeat(chore, store) for chore in CHORES)]
     tasks = list(map(asyncio.create_task, loops))
-    # Arrow imports pandas at its first array, which would hold up that request.
-    tasks.append(asyncio.create_task(run_in_threadpool(pa.array, [0])))
+    tasks.append(asyncio.create_task(run_in_threadpool(_settle_in)))
     yield
     for task in tasks:
         task.cancel()
+
+
+def _settle_in() -> None:
+    pa.array([0])  # Arrow imports pandas at its first array, which would hold up that request
+    gc.freeze()  # a collection stops every thread, and need not visit the modules
 
 
 async def _repeat(chore: Chore, store: Store) -> None:

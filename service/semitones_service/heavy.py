@@ -5,7 +5,9 @@ A route returns `HeavyResponse(work)` or `Download(chunks)`. Waiting for a turn 
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Generator, Hashable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, closing, suppress
+from contextvars import copy_context
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -39,12 +41,15 @@ class HeavyThreads:
     def __init__(self) -> None:
         self._routes = Turns(1)
         self._owners = Turns(_THREADS_PER_OWNER)
-        self._threads = anyio.CapacityLimiter(_THREADS)
+        # Always the same threads, since the allocators keep freed memory for each.
+        self._threads = ThreadPoolExecutor(_THREADS, "heavy")
 
     async def run(self, scope: Scope, work: Callable[[], Result]) -> Result:
         owner = scope["state"]["owner"]
         async with self._routes.of((owner, scope["route"].name)), self._owners.of(owner):
-            return await anyio.to_thread.run_sync(work, limiter=self._threads)
+            with anyio.CancelScope(shield=True):  # a thread cannot be stopped
+                result = await asyncio.wrap_future(self._threads.submit(copy_context().run, work))
+        return result
 
 
 class HeavyResponse(Response):
@@ -55,8 +60,11 @@ class HeavyResponse(Response):
         self._work = work
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        loop = asyncio.get_running_loop()
+
         def unless_abandoned() -> Response:
-            gone = anyio.from_thread.run(Request(scope, receive).is_disconnected)
+            asked = Request(scope, receive).is_disconnected()
+            gone = asyncio.run_coroutine_threadsafe(asked, loop).result()
             return Response(status_code=499) if gone else self._work()
 
         response = await scope["app"].state.heavy.run(scope, unless_abandoned)

@@ -4,10 +4,11 @@ import json
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import islice, permutations
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
@@ -136,7 +137,12 @@ def test_an_export_is_on_no_account_and_does_not_outlive_its_api(institute, simu
         patch.setitem(institute.settings, "owner_storage", 1)
         server = institute.spawn("api", "--port", port)
     with Api(f"http://127.0.0.1:{port}", headers=institute.api.headers) as full:
-        eventually(lambda: psutil.Process(server.pid).net_connections())
+
+        def answers():
+            with suppress(httpx.TransportError):
+                return full.get("/healthz").is_success
+
+        eventually(answers, 280)
         problem(full.post("/v1/datasets", content=b"x"), 413, "storage_limit")
         assert full.get(export).content.startswith(b"\x89HDF")
 

@@ -1,5 +1,6 @@
 """The look that all plots share, and their encoding."""
 
+import gc
 import io
 import threading
 from collections.abc import Callable
@@ -43,6 +44,7 @@ def render(draw: "Callable[[], Figure]", format_: str) -> bytes:
         draw().savefig(
             file, format=format_, dpi=_DOTS_PER_INCH, bbox_inches="tight", metadata=metadata
         )
+        gc.collect()  # a figure's pixels are held by cycles of references
         return file.getvalue()
 
 
