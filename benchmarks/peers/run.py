@@ -1,14 +1,11 @@
 """The peers, each used as its own tutorial does. This runs in the peers' environment.
 
-run.py rank FOLDER                  replaces each h5ad by each method's evidence for every gene
-run.py time METHOD PATH REPEATS     seconds of each warm run, and peak memory
+run.py rank FOLDER      replaces each h5ad by each method's evidence for every gene
 """
 
 import json
 import os
-import re
 import sys
-import time
 import warnings
 from pathlib import Path
 
@@ -63,30 +60,6 @@ def haystack(data):
     return -result.set_index("gene").logpval
 
 
-def illico(data):
-    from illico import asymptotic_wilcoxon
-
-    return asymptotic_wilcoxon(data, is_log1p=True, group_keys="group", n_threads=THREADS)
-
-
-def cosg(data):
-    from cosg import cosg
-
-    cosg(data, groupby="group", calculate_pvalues=True)
-
-
-def scanpy_from_mtx(folder):
-    data = sc.read_10x_mtx(folder)
-    sc.pp.filter_genes(data, min_cells=3)
-    sc.pp.normalize_total(data, target_sum=10_000)
-    sc.pp.log1p(data)
-    sc.pp.highly_variable_genes(data, n_top_genes=2000)
-    sc.pp.pca(data, n_comps=30)
-    sc.pp.neighbors(data)
-    sc.tl.leiden(data, flavor="igraph", n_iterations=2)
-    sc.tl.rank_genes_groups(data, "leiden", method="wilcoxon")
-
-
 def rank(folder):
     """One process for all files, as the peers compile for minutes when they start."""
     for path in sorted(Path(folder).glob("*.h5ad")):
@@ -99,30 +72,8 @@ def rank(folder):
         path.unlink()
 
 
-def measure(name, path, repeats):
-    method = globals()[name]
-    if method is scanpy_from_mtx:
-        inputs = [path]
-    else:
-        data = normalised(sc.read_h5ad(path))
-        inputs = [data]
-        if method in (illico, cosg):
-            # These take either sparse layout, and are given the one that suits them.
-            inputs.append(sc.AnnData(data.X.tocsc(), obs=data.obs, var=data.var))
-    runs = [[_seconds(method, given) for _ in range(int(repeats) + 1)][1:] for given in inputs]
-    # getrusage would count the parent's peak too.
-    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
-    return {"seconds": min(runs, key=np.median), "peak_bytes": peak}
-
-
-def _seconds(method, given):
-    began = time.perf_counter()
-    method(given)
-    return time.perf_counter() - began
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     sc.settings.n_jobs = THREADS
     command, *arguments = sys.argv[1:]
-    print("\n" + json.dumps({"rank": rank, "time": measure}[command](*arguments)))
+    print("\n" + json.dumps({"rank": rank}[command](*arguments)))

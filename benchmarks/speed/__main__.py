@@ -10,8 +10,8 @@ from benchmarks.speed.libraries import libraries
 from benchmarks.speed.modules import against_hotspot
 from benchmarks.speed.page import page
 from benchmarks.speed.populations import populations
+from benchmarks.speed.products import against_scipy
 from benchmarks.speed.scale import large_inputs, latency
-from benchmarks.speed.side_by_side import against_scipy
 from benchmarks.speed.sweep import sweep
 
 print_parts(

@@ -27,7 +27,7 @@ from semitones_engine.stages.similarity.discs import disc_similarities
 from semitones_engine.stages.similarity.kernels import DECAY_METRICS, similarities
 from semitones_engine.stages.similarity.size import gamma_for
 from semitones_engine.stages.similarity.supplied import distinct_peaks, supplied_similarities
-from semitones_engine.stages.similarity.walk import steps_for
+from semitones_engine.stages.similarity.walk import steps_for, walk_ends
 from semitones_engine.storage.lookup import find_cells
 
 
@@ -123,16 +123,14 @@ class Neighbourhoods:
     def _assembled(self, space: Space, groups: list[Int64s]) -> Float32s:
         shapes = self.chosen.shapes
         walks = shapes == WALK
-        walked = similarities(space, self.kernel, self.references[walks], self.sizes[walks])
         if walks.all():
-            return walked
-        result = np.zeros((len(walked), len(shapes)), np.float32)
-        # Walks come first, and again after the other shapes if any were added.
-        n_first, n_others = int(walks.argmin()), np.count_nonzero(~walks)
-        result[:, :n_first], result[:, n_first + n_others :] = np.hsplit(walked, [n_first])
+            return similarities(space, self.kernel, self.references, self.sizes)
+        at_nodes = np.zeros((len(space.graph.landmarks), len(shapes)), np.float32)
+        at_nodes[:, walks] = walk_ends(space.graph, self.references[walks], self.sizes[walks])
+        result, first = space.graph.to_cells(at_nodes), int(walks.argmin())
         if ROUND in shapes:
-            result[:, n_first : n_first + n_others] = self._discs
-        for column, group in enumerate(groups, start=n_first):
+            result[:, first : first + self._discs.shape[1]] = self._discs
+        for column, group in enumerate(groups, start=first):
             result[group, column] = 1
         return result
 

@@ -14,6 +14,11 @@ _FLOOR = 1e-20
 
 def walk_similarities(graph: Graph, cells: Int64s, steps: Int64s) -> Float32s:
     """Cells x references, each reference with its own number of steps."""
+    return graph.to_cells(walk_ends(graph, cells, steps))
+
+
+def walk_ends(graph: Graph, cells: Int64s, steps: Int64s) -> Float32s:
+    """As `walk_similarities`, for the graph's nodes."""
     ends = np.empty((len(graph.landmarks), len(cells)), np.float32)
     walking, arrivals, taken = np.arange(len(cells)), _start(graph, cells), 0
     for stop in np.unique(steps):
@@ -21,7 +26,7 @@ def walk_similarities(graph: Graph, cells: Int64s, steps: Int64s) -> Float32s:
         done = steps[walking] == stop
         ends[:, walking[done]] = arrivals[:, done]
         walking, arrivals, taken = walking[~done], arrivals[:, ~done], stop
-    return graph.to_cells(_sharpened(ends))
+    return _sharpened(ends)
 
 
 def neighbourhoods_by_steps(graph: Graph, cells: Int64s, steps: Int64s) -> list[Float32s]:
