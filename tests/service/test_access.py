@@ -40,7 +40,8 @@ def test_another_owners_things_do_not_exist(institute, simulated_h5ad):
     ids = {"dataset_id": dataset, "job_id": job, "upload_id": upload.rpartition("/")[2]}
     for path, line, parts in every_request(api, **ids):
         if "{" in path:
-            assert stranger.request(*line, **parts).status_code == 404, line
+            body = {"name": "mine"} if line[0] == "patch" else None
+            assert stranger.request(*line, **parts, json=body).status_code == 404, line
     own = stranger.ready(simulated_h5ad)["id"]
     for source in ({"dataset": dataset}, {"from": job}, {"from": job, "dataset": own}):
         problem(stranger.post("/v1/jobs", json={"kind": "testing", **source}), 404)
