@@ -51,12 +51,13 @@ class Census:
 
         counts = np.zeros((n_samples, len(names)))
         np.add.at(counts, (sample[sample >= 0], population[sample >= 0]), 1)
-        return cls(counts, sum(run_blocks(held, len(sample), block=CELLS_PER_BLOCK), np.zeros(1)))
+        blocks = run_blocks(held, len(sample), block=CELLS_PER_BLOCK)
+        return cls(counts, np.sum(blocks, axis=0, dtype=np.float64))
 
     @property
     def home(self) -> Int64s:
         """For each reference, the population that holds most of it."""
-        return self.held.argmax(axis=0)
+        return np.asarray(self.held.argmax(axis=0))
 
     @property
     def parts(self) -> Float64s:
