@@ -33,10 +33,12 @@ def moved(data: AnnData, seed: int) -> AnnData:
 
 
 def with_patch(data: AnnData, seed: int, share: float = 0.03) -> AnnData:
-    """With a new gene `lone`: 3 counts a spot in a round patch, and 0.2 elsewhere."""
+    """With a new gene `lone`: 3 counts in a round patch and 0.2 elsewhere, at the median depth."""
     rng, positions = np.random.default_rng(seed), np.asarray(data.obsm["spatial"], float)
     distances = np.linalg.norm(positions - positions[rng.integers(len(positions))], axis=1)
-    counts = rng.poisson(np.where(distances <= np.quantile(distances, share), 3, 0.2))
+    depth = np.ravel(data.X.sum(axis=1))
+    rates = np.where(distances <= np.quantile(distances, share), 3, 0.2)
+    counts = rng.poisson(rates * depth / np.median(depth))
     lone = AnnData(sparse.csr_matrix(counts[:, None], dtype=np.float32), obs=data.obs[[]])
     lone.var_names = ["lone"]
     joined = concat([data, lone], axis=1)

@@ -19,6 +19,8 @@ OPEN = 0
 SHAPES = ("walk", "round", "rare")
 WALK, ROUND, RARE = range(len(SHAPES))
 _SMALLEST_DISC = 5
+_OVERLAP = 1.4
+"""Discs overlap, so that a patch between two of them lies mostly in one."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def tile(positions: Space, n: int, *, taken: Int64s, seed: int) -> References:
         for cells, share in zip(free, _shares(np.array(list(map(len, free))), count), strict=True):
             if share:
                 chosen = cells[_central(positions.points[cells], share, seed)]
-                size = max(n_cells // count, _SMALLEST_DISC)
+                size = max(round(_OVERLAP * n_cells / count), _SMALLEST_DISC)
                 references = references.followed_by(References.of(chosen, ROUND, size))
     return references
 
