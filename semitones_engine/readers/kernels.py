@@ -8,7 +8,7 @@ from semitones_engine.spec.read_options import ReadLimits
 
 SMALLEST_FILES = {
     "matrix.mtx": "%%MatrixMarket matrix coordinate integer general\n1 1 1\n1 1 1\n",
-    "counts.csv": "gene,cell_1,cell_2\ngene_1,1,0\ngene_2,0,2\n",
+    "counts.csv": "gene,cell_1,cell_2\ngene_1,1,0\ngene_2,0,2.5\n",
 }
 
 

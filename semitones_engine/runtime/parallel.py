@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import IO, Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -28,7 +28,7 @@ from semitones_engine.spec.arrays import Scalar
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
-_SPILL_BYTES = 2**29
+_SPILL_BYTES = 2**30
 
 
 def kernel(function: Function) -> Function:
@@ -70,7 +70,10 @@ def runtime(*, threads: int | None = None, scratch: Path | None = None) -> Itera
 
 
 def run_blocks(work: Callable[[int, int], Result], n: int, *, block: int) -> list[Result]:
-    """Call `work(start, stop)` for each block of `range(n)` in parallel; results are in order."""
+    """Call `work(start, stop)` for each block of `range(n)` in parallel; results are in order.
+
+    Blocks within a block run on its own thread.
+    """
     current = _runtime.get() or _Runtime()
     starts = range(0, n, block)
     stops = [min(start + block, n) for start in starts]
@@ -84,21 +87,30 @@ def run_blocks(work: Callable[[int, int], Result], n: int, *, block: int) -> lis
 
 
 def large_array(n: int, dtype: type[Scalar]) -> NDArray[Scalar]:
-    """An unset array as long as a matrix has entries. A big one is backed by a nameless file."""
+    """An unset array that grows with the data. A big one is backed by a nameless file."""
     n_bytes = n * np.dtype(dtype).itemsize
     if n_bytes < _SPILL_BYTES:
         return np.empty(n, dtype)
     with tempfile.TemporaryFile(dir=(_runtime.get() or _Runtime()).scratch) as file:
-        if hasattr(os, "posix_fallocate"):
-            # A full disk is an OSError here, but a SIGBUS when a mapped page is first written.
-            os.posix_fallocate(file.fileno(), 0, n_bytes)
-        return np.asarray(np.memmap(file, dtype, "w+", shape=n))
+        return mapped_array(file, n, dtype)
+
+
+def mapped_array(
+    file: IO[bytes], n: int, dtype: type[Scalar], *, start: int = 0
+) -> NDArray[Scalar]:
+    """Room for `n` items in an open file, from the item `start` on."""
+    size = np.dtype(dtype).itemsize
+    if hasattr(os, "posix_fallocate"):
+        # A full disk is an OSError here, but a SIGBUS when a mapped page is first written.
+        os.posix_fallocate(file.fileno(), start * size, n * size)
+    return np.asarray(np.memmap(file, dtype, "r+", offset=start * size, shape=n))
 
 
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One pool per process: threads do not survive a fork."""
-    return ThreadPoolExecutor(threads, thread_name_prefix=f"semitones-{process}")
+    serial = partial(_runtime.set, _Runtime(threads=1))
+    return ThreadPoolExecutor(threads, f"semitones-{process}", initializer=serial)
 
 
 @cache

@@ -14,8 +14,7 @@ from semitones_engine.runtime.parallel import kernel
 from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
 from semitones_engine.stages.embedding.neighbours import nearest
 from semitones_engine.stages.embedding.regions import N_REGIONS, Regions
-from semitones_engine.stages.matrix.lanes import LANES
-from semitones_engine.stages.matrix.products import feature_sums, mean_of_rows
+from semitones_engine.stages.matrix.products import mean_of_rows, powers
 from semitones_engine.storage.dataset import SparseMatrix
 
 MAX_LANDMARKS = 15_000
@@ -34,14 +33,10 @@ class Graph:
     probabilities: Float32s
     """Node n steps to `targets[indptr[n]:indptr[n + 1]]` with these probabilities."""
 
-    def step(self, values: Float32s, times: int = 1) -> Float32s:
+    def step(self, values: Float32s, times: Int64s | int = 1) -> Float32s:
         """For nodes x columns: each node's mean of the values so many random steps away."""
         steps = SparseMatrix(self.indptr, self.targets, self.probabilities, len(self.landmarks))
-        # Padded once, the rows pass from product to product without a copy.
-        wide = np.pad(values, ((0, 0), (0, -values.shape[1] % LANES)))
-        for _ in range(times):
-            wide = feature_sums(steps, wide)
-        return wide[:, : values.shape[1]]
+        return powers(steps, values, np.broadcast_to(times, values.shape[1]))
 
     def to_cells(self, values: Float32s) -> Float32s:
         """From nodes x columns to cells x columns: the mean over each cell's anchors."""
@@ -53,13 +48,13 @@ def build_graph(points: Float32s, *, seed: int) -> Graph:
     if len(points) <= MAX_LANDMARKS:
         landmarks = np.arange(len(points))
         anchors = landmarks.astype(np.int32)[:, None]
+        neighbours = nearest(points, points, int(np.clip(len(points) // 10, 3, _NEIGHBOURS)))
     else:
         regions = Regions.of(points, seed=seed)
         landmarks = _sample_landmarks(regions.of_points, seed)
         anchors = regions.nearest(points[landmarks], _ANCHORS)
-    n = len(landmarks)
-    k = int(np.clip(n // 10, 3, _NEIGHBOURS))
-    neighbours = nearest(points[landmarks], points[landmarks], k)
+        neighbours = regions.of_some(landmarks).nearest(points[landmarks], _NEIGHBOURS, reach=8)
+    n, k = neighbours.shape
     links = sparse.csr_array(
         (_link_weights(neighbours).ravel(), neighbours.ravel(), np.arange(n + 1) * k), (n, n)
     )

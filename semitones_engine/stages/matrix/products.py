@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from semitones_engine.runtime.parallel import kernel, run_blocks
+from semitones_engine.runtime.parallel import kernel, large_array, run_blocks
 from semitones_engine.spec.arrays import Float32s, Floats, Int32s, Int64s
 from semitones_engine.stages.matrix.lanes import LANES, MAX_WIDTH, gather_rows, scatter_row
 from semitones_engine.storage.dataset import SparseMatrix
@@ -41,10 +41,36 @@ def cell_sums(entries: SparseMatrix, dense: Floats, *, features: Int64s | None =
 
 def mean_of_rows(dense: Floats, rows: Int32s) -> Float32s:
     """`dense[rows].mean(axis=1)` without the array in between."""
-    n, k = rows.shape
-    shares = np.full(n * k, 1 / k, np.float32)
-    picks = SparseMatrix(np.arange(n + 1) * k, np.sort(rows, axis=1).ravel(), shares, len(dense))
-    return feature_sums(picks, dense)
+    table = np.ascontiguousarray(dense, np.float32)
+    means = large_array(len(rows) * table.shape[1], np.float32).reshape(len(rows), -1)
+
+    def fill(first: int, last: int) -> None:
+        _mean_of_rows(table, np.ascontiguousarray(rows[first:last]), means[first:last])
+
+    run_blocks(fill, len(rows), block=4096)
+    return means
+
+
+def powers(matrix: SparseMatrix, dense: Float32s, times: Int64s) -> Float32s:
+    """Each column of `dense`, multiplied so many `times` by the square `matrix`'s transpose.
+
+    A thread takes a few columns all the way, so that they stay in its cache.
+    """
+    result, order = np.empty_like(dense), np.argsort(-times, kind="stable")
+
+    def multiply(first: int, last: int) -> None:
+        own, taken = order[first:last], 0
+        current, spare = (aligned_zeros(len(dense), len(own)) for _ in range(2))
+        current[:, : len(own)] = dense[:, own]
+        for stop in np.unique(times[own]):
+            for _ in range(stop - taken):
+                _multiply(matrix.indptr, matrix.indices, matrix.values, current, spare)
+                current, spare = spare, current
+            done, taken = np.flatnonzero(times[own] == stop), stop
+            result[:, own[done]] = current[:, done]
+
+    run_blocks(multiply, len(order), block=LANES)
+    return result
 
 
 def _by_panel(dense: Floats, product: Callable[[Floats], Float32s]) -> Float32s:
@@ -55,9 +81,15 @@ def _by_panel(dense: Floats, product: Callable[[Floats], Float32s]) -> Float32s:
 
 
 def aligned_zeros(n_rows: int, n_columns: int) -> Float32s:
+    zeros = _aligned(n_rows, n_columns)
+    zeros[:] = 0
+    return zeros
+
+
+def _aligned(n_rows: int, n_columns: int) -> Float32s:
     """Wide enough for `n_columns`, with rows that are whole cache lines."""
     width = -(-n_columns // LANES) * LANES
-    buffer = np.zeros(n_rows * width + LANES, np.float32)
+    buffer = large_array(n_rows * width + LANES, np.float32)
     offset = -buffer.ctypes.data // buffer.itemsize % LANES
     return buffer[offset : offset + n_rows * width].reshape(n_rows, width)
 
@@ -67,10 +99,19 @@ def _padded(dense: Floats, centred: bool = False) -> Float32s:
     aligned = dense.ctypes.data % 64 == dense.shape[1] % LANES == 0 and dense.flags.c_contiguous
     if aligned and dense.dtype == np.float32 and dense.flags.writeable and not centred:
         return np.asarray(dense, np.float32)
-    padded = aligned_zeros(*dense.shape)
-    padded[:, : dense.shape[1]] = dense
+    padded, width = _aligned(*dense.shape), dense.shape[1]
+    means = np.zeros(width, np.float32)
     if centred:
-        _centre(padded)
+        sums = run_blocks(
+            lambda a, b: dense[a:b].sum(axis=0, dtype=np.float64), len(dense), block=8192
+        )
+        means[:] = np.sum(sums, axis=0) / len(dense)
+
+    def copy(first: int, last: int) -> None:
+        np.subtract(dense[first:last], means, out=padded[first:last, :width], casting="same_kind")
+        padded[first:last, width:] = 0
+
+    run_blocks(copy, len(dense), block=8192)
     return padded
 
 
@@ -103,15 +144,24 @@ def _gathered(entries: SparseMatrix, features: Int64s, rows: Float32s, pattern: 
 
 
 @kernel
-def _centre(rows: Float32s) -> None:
-    means = np.zeros(rows.shape[1])
-    for row in rows:
-        for column in range(len(row)):
-            means[column] += row[column]
-    means /= len(rows)
-    for row in rows:
-        for column in range(len(row)):
-            row[column] -= means[column]
+def _mean_of_rows(table: Float32s, rows: Int32s, means: Float32s) -> None:
+    share = np.float32(1 / rows.shape[1])
+    for i in range(len(rows)):
+        mean = means[i]
+        mean[:] = 0
+        for row in rows[i]:
+            for column in range(len(mean)):
+                mean[column] += share * table[np.uint32(row), column]
+
+
+@kernel
+def _multiply(
+    indptr: Int64s, indices: Int32s, values: Float32s, rows: Float32s, out: Float32s
+) -> None:
+    out[:] = 0
+    for i in range(len(out)):
+        own = slice(indptr[i], indptr[i + 1])
+        gather_rows(indices[own], values[own], rows, out[i], len(rows))
 
 
 @kernel

@@ -19,14 +19,7 @@ def walk_similarities(graph: Graph, cells: Int64s, steps: Int64s) -> Float32s:
 
 def walk_ends(graph: Graph, cells: Int64s, steps: Int64s) -> Float32s:
     """As `walk_similarities`, for the graph's nodes."""
-    ends = np.empty((len(graph.landmarks), len(cells)), np.float32)
-    walking, arrivals, taken = np.arange(len(cells)), _start(graph, cells), 0
-    for stop in np.unique(steps):
-        arrivals = graph.step(arrivals, stop - taken)
-        done = steps[walking] == stop
-        ends[:, walking[done]] = arrivals[:, done]
-        walking, arrivals, taken = walking[~done], arrivals[:, ~done], stop
-    return _sharpened(ends)
+    return _sharpened(graph.step(_start(graph, cells), steps))
 
 
 def neighbourhoods_by_steps(graph: Graph, cells: Int64s, steps: Int64s) -> list[Float32s]:

@@ -31,7 +31,7 @@ def work_in_steps(patch, step, run, gather):
     patch.setattr(array_entries, "STEP", step)
     patch.setattr(transposition, "RUN", run)
     patch.setattr(transposition, "GATHER", gather)
-    patch.setattr(transposition, "HELD", 2)
+    patch.setattr(transposition, "HELD_BYTES", 200)
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
