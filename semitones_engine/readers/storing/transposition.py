@@ -6,7 +6,7 @@ and disk little more than the result, whatever the size of the matrix.
 """
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import pairwise
@@ -127,7 +127,7 @@ def write_entries(
 
 
 def _write_band(
-    runs: list[_Run], counts: Int64s, n_cells: int, outputs: list[IO[bytes]], start: int
+    runs: list[_Run], counts: Int64s, n_cells: int, outputs: Sequence[IO[bytes]], start: int
 ) -> Int64s:
     """Merge the runs into the files from the entry `start` on. Gives the counts that are left."""
     if not counts.any():
