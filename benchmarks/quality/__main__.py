@@ -28,7 +28,8 @@ def calibration():
     for seed in SEEDS:
         data = from_anndata(shuffled(real, seed))
         for null in ("calibrated", "pooled"):
-            analysis = find_markers(data, testing={"null": null}, **measures.PAPER_NEIGHBOURHOODS)
+            options = {"null": null, "cross_fit": False}
+            analysis = find_markers(data, testing=options, **measures.PAPER_NEIGHBOURHOODS)
             p = measures.p_values(analysis)
             row = {"seed": seed, "test": null, "hits": measures.bonferroni_hits(analysis)}
             yield row | {f"at {alpha}": (p < alpha).mean() / alpha for alpha in (1e-2, 1e-3, 1e-4)}

@@ -109,6 +109,9 @@ class CrossFit:
         for fold, held_out in self.similarities(folds):
             own = columns[fold.tested]
             part = calibrated_test(own, held_out, design)
+            if len(self.builders) and not self.can_rebuild:
+                # The stand-ins are other neighbourhoods than the scored ones, so both must hold.
+                part = part.weaker(calibrated_test(own, self.neighbourhoods.similarities, design))
             agrees = part.z * scores[:, fold.tested] > 0
             tails.z[:, fold.tested] = np.where(agrees, part.z, 0)
             tails.neg_log10_p[:, fold.tested] = part.neg_log10_p * agrees

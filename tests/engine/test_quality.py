@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("public_data")
 
 def test_p_values_of_shuffled_genes_are_calibrated_where_the_pooled_test_finds_hundreds():
     data = shuffled(load("pbmc3k"), seed=0)
-    calibrated = find_markers(data, **measures.PAPER_NEIGHBOURHOODS)
+    calibrated = find_markers(data, testing={"cross_fit": False}, **measures.PAPER_NEIGHBOURHOODS)
     pooled = find_markers(data, testing={"null": "pooled"}, **measures.PAPER_NEIGHBOURHOODS)
     assert measures.bonferroni_hits(calibrated) <= 10
     assert measures.bonferroni_hits(pooled) >= 200

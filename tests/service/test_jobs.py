@@ -128,3 +128,16 @@ def test_many_clients_get_one_result_and_a_paged_list(stack, simulated_h5ad):
         page = expect(api.get(page["next"]))
         listed += page["items"]
     assert listed == sorted(jobs, key=lambda job: (job["created_at"], job["id"]), reverse=True)
+
+
+def test_adding_a_reference_gives_the_tables_of_a_fresh_job_with_it(api, simulated, simulated_job):
+    taken = {row["reference"] for row in api.rows(simulated_job, "references")}
+    added = {"add": [next(cell for i in range(1, 99) if (cell := f"cell_{i}") not in taken)]}
+    extended = api.run({"from": simulated_job["id"], "selection": added})
+    fresh = api.run(dataset=simulated["id"], selection={"n_references": 12, **added})
+    assert extended["resolved"] == fresh["resolved"]
+    for table in ("scores", "markers", "features", "references"):
+        assert (
+            api.table(extended, table, format="csv").text
+            == api.table(fresh, table, format="csv").text
+        )

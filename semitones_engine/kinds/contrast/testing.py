@@ -80,11 +80,9 @@ def contrast_test(
     tails.z[contradicted] = tails.neg_log10_p[contradicted] = 0
     for fold in held_out:
         _, here, there = np.intersect1d(prepared.columns.index, fold.features, return_indices=True)
-        z, evidence = tails.z[:, here], tails.neg_log10_p[:, here]
-        other_z, other_evidence = fold.tails.z[:, there], fold.tails.neg_log10_p[:, there]
-        agree = z * other_z > 0
-        tails.z[:, here] = np.where(agree, np.where(other_evidence < evidence, other_z, z), 0)
-        tails.neg_log10_p[:, here] = np.minimum(evidence, other_evidence) * agree
+        own = Tails(tails.z[:, here], tails.neg_log10_p[:, here])
+        weaker = own.weaker(Tails(fold.tails.z[:, there], fold.tails.neg_log10_p[:, there]))
+        tails.z[:, here], tails.neg_log10_p[:, here] = weaker.z, weaker.neg_log10_p
     return tails
 
 

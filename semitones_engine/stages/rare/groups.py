@@ -74,11 +74,13 @@ class RareGroups:
         """For each cell, its group of so many, from nothing but these features."""
         groups = []
         for pool, size in zip(self._pools(cells), sizes, strict=True):
-            group = _ordered(pool, np.add(*self._likeness(pool)))[0][:size]
-            if self.columns.n_cells > _MANY_CELLS and size > _SIZES[-1]:
-                scores = signature_scores(self.columns[self.allowed], group[:5])
-                group = group if scores is None else highest(scores, size)
-            groups.append(group)
+            scores = None
+            if self.columns.n_cells > _MANY_CELLS and size > _FEWEST_NEXT:
+                scores = signature_scores(self.columns[self.allowed], pool[:5])
+            if scores is None:
+                groups.append(_ordered(pool, np.add(*self._likeness(pool)))[0][:size])
+            else:
+                groups.append(highest(scores, size))
         return groups
 
     @cached_property

@@ -16,6 +16,12 @@ class Tails:
     neg_log10_p: Float32s
     """Two-sided, and always finite."""
 
+    def weaker(self, other: "Tails") -> "Tails":
+        """Of each pair the test with the larger p-value, and nothing where they point two ways."""
+        agree = self.z * other.z > 0
+        z = np.where(other.neg_log10_p < self.neg_log10_p, other.z, self.z)
+        return Tails(np.where(agree, z, 0), np.minimum(self.neg_log10_p, other.neg_log10_p) * agree)
+
 
 def normal_tail(deviates: Floats) -> Float32s:
     """-log10 of the two-sided p-value of standard normal deviates."""

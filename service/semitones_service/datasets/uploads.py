@@ -125,6 +125,10 @@ class _Files:
         assert self._file
         self.check_room(len(data))
         self._file.write(data)
+        if len(data) >= _BLOCK_BYTES // 2 and hasattr(os, "posix_fadvise"):
+            # Starts writing these pages to disk, so that the closing sync finds little left.
+            start = self._file.tell() - len(data)
+            os.posix_fadvise(self._file.fileno(), start, len(data), os.POSIX_FADV_DONTNEED)
         self._digests[self._name].update(data)
         self._n_bytes += len(data)
 
