@@ -4,8 +4,8 @@ BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 MINIMUM_BIN := .venv-minimum/bin
 # A file's tests share its fixtures, so they stay in one process.
-IN_PARALLEL := --numprocesses 2 --dist loadfile
-# First and alone, or both processes would compile every kernel into one cache.
+IN_PARALLEL := --numprocesses 3 --dist loadfile
+# First and alone, or the processes would compile every kernel into one cache.
 COMPILE := from semitones_engine.warmup import warm_up; warm_up()
 
 .PHONY: install run test test-minimum lint bench quality openapi
@@ -16,6 +16,7 @@ run: .venv/installed
 	exec $(BIN)/semitones serve --example --port $(PORT)
 
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q semitones_engine service worker
 	$(BIN)/python -c '$(COMPILE)'
 	$(BIN)/pytest $(IN_PARALLEL) $(TESTS)
 

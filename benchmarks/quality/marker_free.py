@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 from anndata import AnnData, concat
-from scipy import sparse
-from scipy.sparse.linalg import svds
+from scipy import linalg, sparse
 
 
 def shuffled(data: AnnData, seed: int) -> AnnData:
@@ -32,8 +31,8 @@ def with_own_pca(data: AnnData) -> AnnData:
     dispersion = (np.ravel(logged.power(2).mean(axis=0)) - mean**2) / (mean + 0.01)
     values = logged[:, np.argsort(-dispersion)[:2000]].toarray().astype(np.float32)
     scaled = np.clip((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9), -10, 10)
-    left, lengths, _ = svds(scaled, 30, v0=np.ones(min(scaled.shape)))
-    data.obsm["X_pca"] = left * lengths
+    n = scaled.shape[1]
+    data.obsm["X_pca"] = scaled @ linalg.eigh(scaled.T @ scaled, subset_by_index=(n - 30, n - 1))[1]
     return data
 
 

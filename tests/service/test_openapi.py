@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 from pydantic import TypeAdapter
-from semitones_service.jobs.kinds import EXAMPLES, AnyRequest
+from semitones_service.jobs.requests import EXAMPLES, AnyRequest
 
 from tests.client import expect
 
