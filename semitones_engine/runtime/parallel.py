@@ -28,7 +28,7 @@ from semitones_engine.spec.arrays import Scalar
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
-_SPILL_BYTES = 2**30
+_SPILL_BYTES = 2**29
 
 
 def kernel(function: Function) -> Function:
