@@ -1,5 +1,6 @@
 """Every reader, job kind, export, query and plot at three sizes, to find the slow corner."""
 
+import os
 import subprocess
 from collections import defaultdict
 
@@ -13,7 +14,7 @@ from semitones_engine import find_markers, read
 from tests.client import expect
 from tests.stacks import SEMITONES, environment
 
-SIZES = (3000, 30_000, 300_000)
+SIZES = [int(n) for n in os.environ.get("CELLS", "3000,30000,300000").split(",")]
 
 
 def sweep():
@@ -86,7 +87,16 @@ def _forms(h5ad):
 def _requests():
     sets = {f"set_{i}": [f"gene_{100 + 5 * i + j}" for j in range(5)] for i in range(20)}
     on_map = {"embedding": {"source": "X_map"}, "similarity": {"kernel": "rbf"}}
-    kinds = ("embedding", "selection", "scoring", "testing", "coenrichment", "layout")
+    kinds = (
+        "embedding",
+        "selection",
+        "scoring",
+        "testing",
+        "coenrichment",
+        "contrast",
+        "modules",
+        "layout",
+    )
     return {kind: {"kind": kind} for kind in kinds} | {
         "testing, pooled": {"testing": {"null": "pooled"}},
         "testing, a covariate of 20 groups": {"testing": {"covariates": ["group"]}},
@@ -117,6 +127,8 @@ def _requests_to_read(api, dataset, job, trees):
         "Plot: references (the first plot)": (f"{at}/plots/references", on_map),
         "Plot: a feature": (f"{at}/plots/feature", gene | on_map),
         "Plot: a feature, SVG": (f"{at}/plots/feature", gene | on_map | {"format": "svg"}),
+        "Plot: dots": (f"{at}/plots/dots", {}),
+        "Report": (f"{at}/report", {}),
         "Plot: markers": (f"{at}/plots/markers", {}),
         "Plot: a tree": (f"{trees_at}/plots/tree", reference),
     }
