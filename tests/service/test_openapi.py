@@ -3,8 +3,8 @@ import re
 from pathlib import Path
 
 from pydantic import TypeAdapter
-from semitones_service.jobs.requests import EXAMPLES, AnyRequest
 
+from semitones_service.jobs.requests import EXAMPLES, AnyRequest
 from tests.client import expect
 
 COMMITTED = Path(__file__).parents[2] / "openapi" / "openapi.json"
