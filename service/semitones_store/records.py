@@ -5,7 +5,17 @@ import secrets
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal, TypeVar
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, Index, String, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    String,
+    TypeDecorator,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from semitones_store.errors import NotFoundError, StoredError
@@ -130,7 +140,7 @@ class JobRecord(TrackedRecord):
     """The run of a worker that claimed the last attempt."""
     lease_until: Mapped[datetime | None]
     stage: Mapped[str | None]
-    fraction: Mapped[float] = mapped_column(default=0.0)
+    fraction: Mapped[float] = mapped_column(Double, default=0.0)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 
