@@ -3,8 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 MINIMUM_BIN := .venv-minimum/bin
-# A file's tests share its fixtures, so they stay in one process.
-IN_PARALLEL := --numprocesses 3 --dist loadfile
+IN_PARALLEL := --numprocesses 3 --dist loadgroup
 # First and alone, or the processes would compile every kernel into one cache.
 COMPILE := from semitones_engine.warmup import warm_up; warm_up()
 
@@ -14,6 +13,9 @@ install: .venv/installed-dev
 
 run: .venv/installed
 	exec $(BIN)/semitones serve --example --port $(PORT)
+
+# Idle BLAS threads spin, and take the cores from the other tests.
+test test-minimum: export OPENBLAS_NUM_THREADS = 1
 
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q semitones_engine service worker

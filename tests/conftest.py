@@ -19,6 +19,20 @@ def public_data():
     return PUBLIC_DATA
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a stack or a file's fixtures run in one process, so each is made once."""
+    for item in items:
+        group = item.path.relative_to(ROOT).as_posix()
+        if "institute" in item.fixturenames:
+            group = "institute"
+        elif item.path.parent.name == "page":
+            group = "page"
+        elif {"embedded", "production", "stack"} & set(item.fixturenames):
+            group = "stacks"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 def pytest_sessionfinish(session):
     if hasattr(session.config, "workerinput"):
         return  # the process that started this one sees every report

@@ -21,6 +21,18 @@ PREFERENCES = {
 }
 WITHOUT_DISPLAY = {"MOZ_WEBGL_FORCE_EGL": "1", "EGL_PLATFORM": "surfaceless"}
 """WebGL through Mesa, which needs no X server."""
+CENTRE_IF_ON_TOP = """element => {
+    if (!element) return;
+    element.scrollIntoView({block: "nearest"});
+    const {left, top, width, height} = element.getBoundingClientRect();
+    const [x, y] = [left + width / 2, top + height / 2].map(Math.round);
+    if (element.contains(document.elementFromPoint(x, y))) return JSON.stringify({x, y});
+}"""
+
+
+def _first(selector, text):
+    return f"""[...document.querySelectorAll({json.dumps(selector)})]
+        .find(each => (each.textContent + each.ariaLabel).includes({json.dumps(text)}))"""
 
 
 class Firefox:
@@ -37,16 +49,17 @@ class Firefox:
 
     def find(self, selector, text=""):
         """The first such element whose text or label holds `text`, once there is one."""
-        script = f"""[...document.querySelectorAll({json.dumps(selector)})]
-            .find(each => (each.textContent + each.ariaLabel).includes({json.dumps(text)}))"""
-        return {"sharedId": eventually(lambda: self._evaluate(script).get("sharedId"), 120)}
+        script = _first(selector, text)
+        return {"sharedId": eventually(lambda: self._evaluate(script).get("sharedId"))}
 
     def value(self, script):
         return self._evaluate(script).get("value")
 
     def click(self, selector, text=""):
-        origin = {"type": "element", "element": self.find(selector, text)}
-        steps = [{"type": "pointerMove", "x": 0, "y": 0, "origin": origin}]
+        """As a person would: once no dialog covers it, and on whatever has by then replaced it."""
+        script = f"({CENTRE_IF_ON_TOP})({_first(selector, text)})"
+        centre = json.loads(eventually(lambda: self.value(script)))
+        steps = [{"type": "pointerMove", **centre}]
         steps += [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
         self._act("pointer", steps)
 
