@@ -1,8 +1,8 @@
 """Counts of any size, made quickly and written as users' files.
 
-Cells fall into 20 equal groups with Splatter-like profiles. One cell in a thousand is also of a
-rare population, in which the first features are raised. Reads are drawn one by one, so
-the cost follows the non-zeros and not cells x features.
+Cells fall into 20 equal groups with Splatter-like profiles. A few are also of a rare population,
+in which the first features are raised. Reads are drawn one by one, so the cost follows the
+non-zeros and not cells x features.
 """
 
 import gzip
@@ -26,7 +26,14 @@ _CHUNK = 20_000
 
 
 def write_h5ad(
-    path: Path, n_cells: int, n_features: int, per_cell: int, *, peaks: bool = False, seed: int = 0
+    path: Path,
+    n_cells: int,
+    n_features: int,
+    per_cell: int,
+    *,
+    peaks: bool = False,
+    rare_share: float = 0.001,
+    seed: int = 0,
 ) -> Path:
     """About `per_cell` non-zeros a cell. `obs` has `group` and `rare`."""
     rng = np.random.default_rng(seed)
@@ -38,7 +45,8 @@ def write_h5ad(
     profiles = base * np.exp(raised * rng.normal(0, 1.2, raised.shape))
     lotteries = [rng.choice(n_features, _TICKETS, p=p / p.sum()).astype(np.int32) for p in profiles]
     depth = optimize.brentq(lambda d: -np.expm1(-d * base).sum() - per_cell, 1, 1e8)
-    group, rare = rng.integers(0, N_GROUPS, n_cells), rng.permutation(n_cells) < n_cells // 1000
+    group = rng.integers(0, N_GROUPS, n_cells)
+    rare = rng.permutation(n_cells) < int(n_cells * rare_share)
     reads = rng.lognormal(np.log(depth) - 0.03, 0.3, n_cells).astype(int)
 
     def cell(number: int, cell_rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

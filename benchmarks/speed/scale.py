@@ -1,10 +1,12 @@
-"""The largest inputs, through HTTP. A million cells need about 30 GB of temporary disk."""
+"""The largest inputs, and the largest results."""
 
+import os
 import time
 from collections import Counter
 
 import numpy as np
 
+from benchmarks.quality import rare
 from benchmarks.speed import data
 from benchmarks.speed.harness import (
     markers,
@@ -15,6 +17,7 @@ from benchmarks.speed.harness import (
     upload,
     warm_median,
 )
+from semitones_engine import find_markers, read
 from tests.client import expect
 
 
@@ -45,6 +48,37 @@ def large_inputs():
                 "private GB": peak[0] / 1e9,
                 "planted markers found": _planted_found(api, dataset, job, data.PLANTED[peaks][0]),
             }
+
+
+def four_million():
+    """The engine, from the file, past 2^31 non-zeros; 0.05% of the cells are planted.
+
+    Needs 55 GB of temporary disk. The file goes once it is read, untimed.
+    """
+    for n_cells in (1_000_000, 4_000_000):
+        with scratch() as folder:
+            find_markers(data.write_h5ad(folder / "warm-up.h5ad", 2000, 5000, 500))
+            path = data.write_h5ad(folder / "cells.h5ad", n_cells, 20_000, 550, rare_share=0.0005)
+            os.sync()
+            with peak_memory(os.getpid(), private=True) as peak:
+                began = time.perf_counter()
+                dataset = read(path)
+                reading = time.perf_counter() - began
+                path.unlink()
+                began = time.perf_counter()
+                analysis = find_markers(dataset)
+                job = time.perf_counter() - began
+            n_planted = data.PLANTED[False][0]
+            yield {
+                "cells": n_cells,
+                "non-zeros": dataset.summary.matrices[0].n_entries,
+                "read, s": reading,
+                "job, s": job,
+                "private GB": peak[0] / 1e9,
+                "Jaccard index": rare.best_jaccard(analysis, np.asarray(dataset.cells["rare"])),
+                "markers found": f"{rare.markers_found(analysis, n_planted)} of {n_planted}",
+            }
+            del analysis, dataset
 
 
 def latency():

@@ -4,8 +4,8 @@ from semitones_engine.spec.options import AnalysisOptions
 from semitones_engine.spec.planning import is_spatial
 from semitones_engine.spec.resolved import COMPUTED
 from semitones_engine.spec.summary import Notice
-from semitones_engine.stages.embedding.harmony import unit
 from semitones_engine.stages.embedding.replicates import differ_little, share_populations
+from semitones_engine.stages.embedding.space import unit
 from semitones_engine.stages.pipeline import Pipeline
 from semitones_engine.stages.samples import samples_in
 

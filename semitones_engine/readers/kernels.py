@@ -3,6 +3,9 @@
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
+from semitones_engine.readers.hdf5.guards import sizes_add_up
 from semitones_engine.readers.ingestion import read
 from semitones_engine.spec.read_options import ReadLimits
 
@@ -13,6 +16,7 @@ SMALLEST_FILES = {
 
 
 def warm_up() -> None:
+    sizes_add_up(np.frombuffer(b"", np.int64))
     with tempfile.TemporaryDirectory() as folder:
         for name, text in SMALLEST_FILES.items():
             path = Path(folder, name)

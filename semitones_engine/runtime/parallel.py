@@ -6,12 +6,12 @@ threading is not used: it aborts a forked process, and its sums vary with the th
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
@@ -26,8 +26,10 @@ from semitones_engine.runtime.progress import pass_reporter
 from semitones_engine.spec.arrays import Scalar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+ROWS_PER_BLOCK = 4096
 _SPILL_BYTES = 2**29
 
 
@@ -47,6 +49,8 @@ def kernel(function: Function) -> Function:
 class _Runtime:
     threads: int | None = None
     scratch: Path | None = None
+    depth: int = 0
+    """Of blocks within blocks."""
 
 
 _runtime: ContextVar[_Runtime | None] = ContextVar("runtime", default=None)
@@ -60,7 +64,7 @@ def runtime(*, threads: int | None = None, scratch: Path | None = None) -> Itera
     An argument left out keeps the enclosing value; threads default to the usable cores.
     """
     outer = _runtime.get() or _Runtime()
-    token = _runtime.set(_Runtime(threads or outer.threads, scratch or outer.scratch))
+    token = _runtime.set(_Runtime(threads or outer.threads, scratch or outer.scratch, outer.depth))
     try:
         # BLAS splits sums by its thread count, so it gets one thread and blocks do the rest.
         with _native_pools().limit(limits=1, user_api="blas"):
@@ -72,18 +76,44 @@ def runtime(*, threads: int | None = None, scratch: Path | None = None) -> Itera
 def run_blocks(work: Callable[[int, int], Result], n: int, *, block: int) -> list[Result]:
     """Call `work(start, stop)` for each block of `range(n)` in parallel; results are in order.
 
-    Blocks within a block run on its own thread.
+    Blocks within a block run on its own thread, unless the outer ones leave threads idle.
     """
     current = _runtime.get() or _Runtime()
     starts = range(0, n, block)
     stops = [min(start + block, n) for start in starts]
     threads = current.threads or usable_cores()
-    apply = _pool(threads, os.getpid()).map if threads > 1 and len(starts) > 1 else map
+    inner = _Runtime(threads if len(starts) < threads else 1, current.scratch, current.depth + 1)
+
+    def on_pool(start: int, stop: int) -> Result:
+        _runtime.set(inner)
+        return work(start, stop)
+
+    if threads > 1 and len(starts) > 1:
+        done = _pool(threads, os.getpid(), current.depth).map(on_pool, starts, stops)
+    else:
+        done = map(work, starts, stops)
     results, report = [], pass_reporter()
-    for result in apply(work, starts, stops):
+    for result in done:
         results.append(result)
         report(len(results) / len(starts))
     return results
+
+
+def run_each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` on each of a few large items, in parallel."""
+    return run_blocks(lambda i, _: work(items[i]), len(items), block=1)
+
+
+def by_rows(work: Callable[[NDArray[Any]], NDArray[Scalar]], rows: NDArray[Any]) -> NDArray[Scalar]:
+    """`work(rows)`, for work that takes each row alone: in parallel, and within the cache."""
+    example = work(rows[:1])
+    result = np.empty((len(rows), *example.shape[1:]), example.dtype)
+
+    def fill(first: int, last: int) -> None:
+        result[first:last] = work(rows[first:last])
+
+    run_blocks(fill, len(rows), block=ROWS_PER_BLOCK)
+    return result
 
 
 def large_array(n: int, dtype: type[Scalar]) -> NDArray[Scalar]:
@@ -107,10 +137,9 @@ def mapped_array(
 
 
 @cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """One pool per process: threads do not survive a fork."""
-    serial = partial(_runtime.set, _Runtime(threads=1))
-    return ThreadPoolExecutor(threads, f"semitones-{process}", initializer=serial)
+def _pool(threads: int, process: int, depth: int) -> ThreadPoolExecutor:
+    """Per process, as threads do not survive a fork; per depth, as a block waits for its own."""
+    return ThreadPoolExecutor(threads, f"semitones-{process}-{depth}")
 
 
 @cache

@@ -17,11 +17,10 @@ from semitones_engine.spec.options import TestingOptions
 from semitones_engine.spec.planning import is_spatial
 from semitones_engine.spec.resolved import StoredEmbedding
 from semitones_engine.stages.embedding.components import MIN_FEATURES
-from semitones_engine.stages.embedding.neighbours import nearest
-from semitones_engine.stages.embedding.regions import Regions
+from semitones_engine.stages.embedding.graph import nearest_others
 from semitones_engine.stages.embedding.space import Space
 from semitones_engine.stages.matrix.columns import Columns
-from semitones_engine.stages.matrix.products import mean_of_rows
+from semitones_engine.stages.matrix.dense import mean_of_rows
 from semitones_engine.stages.neighbourhoods import Neighbourhoods
 from semitones_engine.stages.selection.references import RARE
 from semitones_engine.stages.significance.calibrated import calibrated_test
@@ -126,13 +125,4 @@ def neighbour_means(space: Space, values: Float32s) -> Float32s:
 
     This holds features out of what cannot be rebuilt, as a cell's own values then play no part.
     """
-    points, landmarks = space.points, space.graph.landmarks
-    k = int(np.clip(len(landmarks) // 10, 3, 15))
-    if len(landmarks) == len(points):
-        near = nearest(points, points, k + 1)
-    else:
-        near = landmarks[Regions.of(points, seed=0).nearest(points[landmarks], k + 1)].astype(
-            np.int32
-        )
-    others = np.argsort(near == np.arange(len(near))[:, None], axis=1, kind="stable")[:, :k]
-    return mean_of_rows(values, np.take_along_axis(near, others, axis=1))
+    return mean_of_rows(values, nearest_others(space.points, space.graph))

@@ -13,6 +13,7 @@ from semitones_engine.stages.embedding.embedder import Embedder
 from semitones_engine.stages.embedding.space import Space
 from semitones_engine.stages.rare.extremes import Extremes, extremes_of
 from semitones_engine.stages.rare.groups import RareGroups
+from semitones_engine.stages.rare.partners import Profiles
 from semitones_engine.stages.selection.cover import own_steps
 from semitones_engine.stages.selection.references import (
     OPEN,
@@ -125,14 +126,24 @@ class Neighbourhoods:
         walks = shapes == WALK
         if walks.all():
             return similarities(space, self.kernel, self.references, self.sizes)
-        at_nodes = np.zeros((len(space.graph.landmarks), len(shapes)), np.float32)
-        at_nodes[:, walks] = walk_ends(space.graph, self.references[walks], self.sizes[walks])
+        at_nodes = self._own_walks if space is self.embedder.space else self._walks_in(space)
         result, first = space.graph.to_cells(at_nodes), int(walks.argmin())
         if ROUND in shapes:
             result[:, first : first + self._discs.shape[1]] = self._discs
         for column, group in enumerate(groups, start=first):
             result[group, column] = 1
         return result
+
+    def _walks_in(self, space: Space) -> Float32s:
+        """Nodes x references, with 0 for those of another shape."""
+        walks = self.chosen.shapes == WALK
+        at_nodes = np.zeros((len(space.graph.landmarks), len(walks)), np.float32)
+        at_nodes[:, walks] = walk_ends(space.graph, self.references[walks], self.sizes[walks])
+        return at_nodes
+
+    @cached_property
+    def _own_walks(self) -> Float32s:
+        return self._walks_in(self.embedder.space)
 
     @cached_property
     def _discs(self) -> Float32s:
@@ -152,7 +163,8 @@ class Neighbourhoods:
         )
 
     def _rare_groups(self, space: Space, allowed: Bools) -> RareGroups:
-        return RareGroups(self.embedder.prepared.columns, self._extremes, allowed, space.points)
+        profiles = Profiles(self._extremes, allowed)
+        return RareGroups(self.embedder.prepared.columns, profiles, space.points)
 
     def _positions(self, names: list[str]) -> Int64s:
         prepared = self.embedder.prepared

@@ -11,7 +11,7 @@ from semitones_engine.stages.matrix.preparation import Prepared
 from semitones_engine.stages.neighbourhoods import Neighbourhoods
 from semitones_engine.stages.populations.populations import Populations, find_populations
 from semitones_engine.stages.rare.groups import CUT_SIZE
-from semitones_engine.stages.scoring import Membership, covariances, slopes
+from semitones_engine.stages.scoring import Covariances, Membership, covariances, slopes
 from semitones_engine.stages.selection.references import RARE, ROUND
 from semitones_engine.stages.significance.design import Design, design_of, require_freedom
 from semitones_engine.stages.significance.pooled import PooledTails, pooled_test
@@ -48,19 +48,19 @@ class Pipeline:
         return find_populations(self.similarities, self.membership, eligible=~is_cut)
 
     @cached_property
-    def covariances(self) -> Float32s:
+    def covariances(self) -> Covariances:
         """References x features, like `scores` and `tails`."""
-        return self._covariances(pattern=False)
-
-    @cached_property
-    def detection_covariances(self) -> Float32s:
-        """As `covariances`, for features taken as 1 where detected."""
-        binary = self.prepared.values == "binary"
-        return self.covariances if binary else self._covariances(pattern=True)
+        return self.cache.remember(
+            "scoring",
+            self.neighbourhoods.key,
+            Covariances,
+            lambda: covariances(self.columns, self.similarities),
+        )
 
     @cached_property
     def scores(self) -> Float32s:
-        return slopes(self.covariances, self.columns, standardize=self.options.scoring.standardize)
+        standardize = self.options.scoring.standardize
+        return slopes(self.covariances.of_values, self.columns, standardize=standardize)
 
     @cached_property
     def design(self) -> Design:
@@ -86,10 +86,3 @@ class Pipeline:
         if options.null == "calibrated":
             return self.cache.remember("testing", key, Tails, calibrated)
         return self.cache.remember("testing", key, PooledTails, pooled)
-
-    def _covariances(self, *, pattern: bool) -> Float32s:
-        return self.cache.array(
-            "scoring",
-            (self.neighbourhoods.key, pattern),
-            lambda: covariances(self.columns, self.similarities, pattern=pattern),
-        )

@@ -4,21 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from semitones_engine.runtime.parallel import ROWS_PER_BLOCK, run_blocks
 from semitones_engine.spec.arrays import Float32s, Floats
 from semitones_engine.spec.summary import ValueKind
 from semitones_engine.stages.matrix.columns import Columns
-from semitones_engine.stages.matrix.products import feature_sums
+from semitones_engine.stages.matrix.products import sums_with_pattern
 
 
-def covariances(columns: Columns, similarities: Floats, *, pattern: bool = False) -> Float32s:
-    """References x features: sum_i (x_i - mean x)(s_i - mean s) / N.
+@dataclass(frozen=True)
+class Covariances:
+    """References x features: sum_i (x_i - mean x)(s_i - mean s) / N."""
 
-    With `pattern`, x is 1 where the feature is detected.
-    """
-    sums = feature_sums(
-        columns.entries, similarities, features=columns.index, centred=True, pattern=pattern
-    )
-    return np.ascontiguousarray(sums.T / columns.n_cells, np.float32)
+    of_values: Float32s
+    of_detection: Float32s
+    """With x as 1 where the feature is detected."""
+
+
+def covariances(columns: Columns, similarities: Floats) -> Covariances:
+    sums = sums_with_pattern(columns.entries, similarities, features=columns.index, centred=True)
+    return Covariances(*np.divide(sums.mT, columns.n_cells, dtype=np.float32, order="C"))
 
 
 def slopes(covariance: Float32s, columns: Columns, *, standardize: bool = True) -> Float32s:
@@ -29,7 +33,7 @@ def slopes(covariance: Float32s, columns: Columns, *, standardize: bool = True) 
 
 def score(columns: Columns, similarities: Floats, *, standardize: bool = True) -> Float32s:
     """References x features: the least-squares slope of the similarities s on each feature x."""
-    return slopes(covariances(columns, similarities), columns, standardize=standardize)
+    return slopes(covariances(columns, similarities).of_values, columns, standardize=standardize)
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,16 @@ class Membership:
 
     @classmethod
     def of(cls, similarities: Floats) -> "Membership":
-        low = similarities.min(axis=0).astype(np.float64)
-        span = np.maximum(similarities.max(axis=0) - low, 1e-30)
-        share = (similarities.mean(axis=0, dtype=np.float64) - low) / span
+        def measure(first: int, last: int) -> Floats:
+            rows = similarities[first:last]
+            return np.array([rows.min(axis=0), rows.max(axis=0), rows.sum(axis=0, dtype=float)])
+
+        lows, highs, sums = np.stack(
+            run_blocks(measure, len(similarities), block=ROWS_PER_BLOCK), 1
+        )
+        low = lows.min(axis=0)
+        span = np.maximum(highs.max(axis=0) - low, 1e-30)
+        share = (sums.sum(axis=0) / len(similarities) - low) / span
         return cls(low, span, np.clip(share, 1e-12, 1 - 1e-12))
 
     def of_cells(self, similarities: Float32s, reference: int | slice = slice(None)) -> Float32s:

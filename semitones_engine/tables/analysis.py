@@ -175,7 +175,7 @@ class AnalysisTables:
         if self._test:
             tables["markers"] = pairs.markers_table(
                 tables["scores"], order, prepared.columns, prepared.values, pipeline.membership,
-                pipeline.covariances, pipeline.detection_covariances,
+                pipeline.covariances,
             )  # fmt: skip
         return tables
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from semitones_engine.runtime.parallel import by_rows
 from semitones_engine.spec.arrays import Bools, Float32s, Int32s, Int64s
 from semitones_engine.stages.embedding.kmeans import group_sums
 from semitones_engine.stages.embedding.neighbours import nearest
@@ -40,7 +41,7 @@ def nearest_references(space: Space, references: Int64s) -> Int32s:
 
 def covered_cells(similarities: Float32s, membership: Membership) -> Bools:
     bar = (membership.low + _COVERED * membership.span).astype(np.float32)
-    return np.asarray((similarities >= bar).any(axis=1))
+    return by_rows(lambda rows: np.asarray((rows >= bar).any(axis=1)), similarities)
 
 
 def composition_table(

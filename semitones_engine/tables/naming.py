@@ -61,7 +61,7 @@ def _fits(pipeline: Pipeline, reference: int, features: Int32s) -> Floats:
     """Features' correlation with a neighbourhood that is taken to have a sharp edge."""
     columns, membership = pipeline.columns, pipeline.membership
     share = membership.share[reference]
-    covariance = pipeline.covariances[reference, features]
+    covariance = pipeline.covariances.of_values[reference, features]
     spread = membership.span[reference] * np.sqrt(share * (1 - share) * columns.variance[features])
     means = membership.means(reference, columns.mean[features], covariance)
     change = np.nan_to_num(log2_fold_change(*means, pipeline.prepared.values), nan=_FULL_CHANGE)

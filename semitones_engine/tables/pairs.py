@@ -8,7 +8,7 @@ from semitones_engine.spec.arrays import Float32s, Int32s
 from semitones_engine.spec.options import TestingOptions
 from semitones_engine.spec.summary import ValueKind
 from semitones_engine.stages.matrix.columns import Columns
-from semitones_engine.stages.scoring import Membership, log2_fold_change
+from semitones_engine.stages.scoring import Covariances, Membership, log2_fold_change
 from semitones_engine.stages.significance.correction import p_values, q_values, significant
 from semitones_engine.stages.significance.tails import Tails
 from semitones_engine.tables.encoding import named
@@ -79,8 +79,7 @@ def markers_table(
     columns: Columns,
     values: ValueKind,
     membership: Membership,
-    covariances: Float32s,
-    detection_covariances: Float32s,
+    covariances: Covariances,
 ) -> pa.Table:
     """The significant rows of a tested `scores_table`, with the plainer measures of a marker."""
     is_marker = np.asarray(scores["significant"]).reshape(order.shape)
@@ -89,11 +88,11 @@ def markers_table(
     def describe(reference: int, _: int) -> Float32s:
         features = order[reference][is_marker[reference]]
         means = membership.means(
-            reference, columns.mean[features], covariances[reference, features]
+            reference, columns.mean[features], covariances.of_values[reference, features]
         )
         fractions = np.clip(
             membership.means(
-                reference, detection[features], detection_covariances[reference, features]
+                reference, detection[features], covariances.of_detection[reference, features]
             ),
             0,
             1,

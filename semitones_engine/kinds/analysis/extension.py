@@ -91,7 +91,9 @@ def _joined(earlier: Finished, added: Analysis) -> Pipeline:
     pipeline.scores = followed_by("score", own.scores)
     pipeline.tails = Tails(*(followed_by(name, new) for name, new in vars(own.tails).items()))
     power = 0.5 if options.scoring.standardize else 1
-    pipeline.covariances = pipeline.scores * (own.columns.variance**power).astype(np.float32)
+    of_values = pipeline.scores * (own.columns.variance**power).astype(np.float32)
+    # Only new markers need those of detection.
+    pipeline.covariances = replace(own.covariances, of_values=of_values)
     return pipeline
 
 

@@ -13,10 +13,9 @@ from scipy.sparse.csgraph import connected_components
 from semitones_engine.kinds.comparison.abundance import Abundance, abundance_of, likeness, votes_of
 from semitones_engine.kinds.comparison.count_model import Effects
 from semitones_engine.kinds.comparison.design import Design
-from semitones_engine.runtime.parallel import run_blocks
+from semitones_engine.runtime.parallel import ROWS_PER_BLOCK, run_blocks
 from semitones_engine.spec.arrays import Bools, Float32s, Float64s, Floats, Int64s
 from semitones_engine.stages.populations.populations import Populations
-from semitones_engine.stages.populations.sample import CELLS_PER_BLOCK
 
 _ALIKE = 0.8
 """The correlation of two populations' scores from which they may be two states of one."""
@@ -51,7 +50,7 @@ class Census:
 
         counts = np.zeros((n_samples, len(names)))
         np.add.at(counts, (sample[sample >= 0], population[sample >= 0]), 1)
-        blocks = run_blocks(held, len(sample), block=CELLS_PER_BLOCK)
+        blocks = run_blocks(held, len(sample), block=ROWS_PER_BLOCK)
         return cls(counts, np.sum(blocks, axis=0, dtype=np.float64))
 
     @property

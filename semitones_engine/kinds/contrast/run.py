@@ -100,7 +100,7 @@ def _contrasts(
         split = splitter(members)
         prepared = narrowed(pipeline, split, pipeline.columns.index)
         covariance = covariances(prepared.columns, split.shares)
-        tails = contrast_test(pipeline, prepared, split, covariance, own_tests)
+        tails = contrast_test(pipeline, prepared, split, covariance.of_values, own_tests)
         yield split_tables(pipeline, prepared, split, covariance, tails, own_names)
 
 

@@ -8,10 +8,9 @@ import pyarrow.compute as pc
 
 from semitones_engine.kinds.contrast.sides import NAMES, Sides
 from semitones_engine.kinds.contrast.splits import Split, between
-from semitones_engine.spec.arrays import Float32s
 from semitones_engine.stages.matrix.preparation import Prepared
 from semitones_engine.stages.pipeline import Pipeline
-from semitones_engine.stages.scoring import Membership, covariances, slopes
+from semitones_engine.stages.scoring import Covariances, Membership, slopes
 from semitones_engine.stages.significance.tails import Tails
 from semitones_engine.stages.similarity.size import effective_cells
 from semitones_engine.tables import pairs
@@ -26,19 +25,16 @@ def split_tables(
     pipeline: Pipeline,
     prepared: Prepared,
     split: Split,
-    covariance: Float32s,
+    covariance: Covariances,
     tails: Tails,
     names: pa.Array,
 ) -> dict[str, pa.Table]:
     """`scores` and `markers` among the split's cells, which `prepared` is narrowed to."""
     columns, options, membership = prepared.columns, pipeline.options, Membership.of(split.shares)
-    scores = slopes(covariance, columns, standardize=options.scoring.standardize)
+    scores = slopes(covariance.of_values, columns, standardize=options.scoring.standardize)
     order, features = pairs.ranking(scores), prepared.features.take(columns.index)
     table = pairs.scores_table(features, names, scores, order, (tails, options.testing))
-    markers = pairs.markers_table(
-        table, order, columns, prepared.values, membership, covariance,
-        covariances(columns, split.shares, pattern=True),
-    )  # fmt: skip
+    markers = pairs.markers_table(table, order, columns, prepared.values, membership, covariance)
     tables = {"scores": table, "markers": markers, "references": pa.table({"reference": names})}
     return with_evidence(tables, pipeline, prepared, split.shares, membership)
 

@@ -39,7 +39,7 @@ def run(pipeline: Pipeline, own: FeatureSetOptions) -> Output:
         members = members_of(own.sets, "sets", pipeline, usable=_USABLE)
         sets = _prepare(pipeline, list(own.sets), members.rows, own.combine)
         covariance = covariances(sets.columns, pipeline.similarities)
-        scores = slopes(covariance, sets.columns, standardize=options.scoring.standardize)
+        scores = slopes(covariance.of_values, sets.columns, standardize=options.scoring.standardize)
     with stage("testing"):
         test = (_tails(pipeline, sets, members.rows, scores), options.testing)
     with stage("tables"):
@@ -51,10 +51,8 @@ def run(pipeline: Pipeline, own: FeatureSetOptions) -> Output:
             "members": members.table,
         }
         tables["markers"] = pairs.markers_table(
-            tables["scores"], order, sets.columns, sets.values,
-            pipeline.membership, covariance,
-            covariances(sets.columns, pipeline.similarities, pattern=True),
-        )  # fmt: skip
+            tables["scores"], order, sets.columns, sets.values, pipeline.membership, covariance
+        )
         return Output(tables, result.resolved(), result.warnings() + members.warnings)
 
 

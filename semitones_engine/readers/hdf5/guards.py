@@ -3,18 +3,18 @@
 import io
 import math
 import os
-import struct
 from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 
 from semitones_engine.readers.budget import MEMORY_SHARE, Budget
+from semitones_engine.runtime.parallel import kernel
+from semitones_engine.spec.arrays import Int64s
 from semitones_engine.spec.errors import DataError
 
 HEAP_SIGNATURE = b"GCOL\1"
-HEAP_HEADER = struct.Struct("<H6xQ")
-"""Of a heap of strings and of each string in it; the last field is a size."""
 
 
 class HeapCheckingFile(io.BufferedReader):
@@ -37,19 +37,25 @@ class HeapCheckingFile(io.BufferedReader):
         return count
 
     def _check_heap(self, start: int) -> None:
-        step = HEAP_HEADER.size
         size = int.from_bytes(os.pread(self.fileno(), 8, start + 8), "little")
         if start + size > self.size:
             raise ValueError("a heap of strings runs past the end")
-        heap = os.pread(self.fileno(), size, start)
-        at = step
-        while at + step <= len(heap):
-            number, length = HEAP_HEADER.unpack_from(heap, at)
-            # Number 0 is the free space, whose length includes its header.
-            span = step + (length + 7) // 8 * 8 if number else length
-            if not 0 < span <= size - at:
-                raise ValueError("a string has an impossible size")
-            at += span
+        if not sizes_add_up(np.frombuffer(os.pread(self.fileno(), size, start), "<i8", size // 8)):
+            raise ValueError("a string has an impossible size")
+
+
+@kernel
+def sizes_add_up(heap: Int64s) -> bool:
+    """A heap, and each string in it, begins with two words: a number in 16 bits, and a size."""
+    at = 2
+    while at + 2 <= len(heap):
+        number, size = heap[at] & 0xFFFF, heap[at + 1]
+        # Number 0 is the free space, whose size includes its header.
+        words = 2 + (size + 7) // 8 if number else size // 8
+        if size < 0 or (size % 8 and not number) or not 0 < words <= len(heap) - at:
+            return False
+        at += words
+    return True
 
 
 def check_self_contained(name: str, root: h5py.File, size: int, budget: Budget) -> None:

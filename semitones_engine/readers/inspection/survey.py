@@ -132,8 +132,9 @@ def _tally_tile(
                 continue
             cell["n_positive"] += 1
             cell["highest"] = max(cell["highest"], value)
-            # `&` makes one branch that is seldom taken; `and` would make three that are a toss-up.
-            if (value < cell["third"]) & (value != cell["first"]) & (value != cell["second"]):
+            # One branch that is seldom taken, in place of three that are a toss-up.
+            apart = min(abs(value - cell["first"]), abs(value - cell["second"]))
+            if min(apart, cell["third"] - value) > 0:
                 cell["third"] = max(value, cell["second"])
                 cell["second"] = min(max(value, cell["first"]), cell["second"])
                 cell["first"] = min(value, cell["first"])

@@ -1,16 +1,19 @@
 """Embeddings computed from the values: PCA for genes, LSI for peaks, and the paper's SVD."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from semitones_engine.spec.arrays import Float32s, Float64s, Int64s
+from semitones_engine.runtime.parallel import by_rows
+from semitones_engine.spec.arrays import Bools, Float32s, Float64s, Int64s
 from semitones_engine.spec.errors import DataError
 from semitones_engine.stages.matrix import transforms
 from semitones_engine.stages.matrix.columns import Columns, columns_of
+from semitones_engine.stages.matrix.dense import column_means, orthonormal
 from semitones_engine.stages.matrix.lanes import LANES
-from semitones_engine.stages.matrix.products import cell_sums, feature_sums
+from semitones_engine.stages.matrix.products import cell_sums, feature_sums, sums_with_pattern
 from semitones_engine.stages.matrix.slicing import take_cells
 
 MIN_FEATURES = 6
@@ -34,15 +37,54 @@ def informative_features(columns: Columns, method: str) -> Int64s:
     return np.argsort(-columns.detected, kind="stable")
 
 
-def components(columns: Columns, method: str, n: int, *, seed: int) -> Float32s:
-    """Cells x at most `n` components, from these features alone."""
+@dataclass(frozen=True)
+class Sample:
+    """The cells that give the axes, and their values."""
+
+    cells: Bools
+    columns: Columns
+    """Every feature of the matrix."""
+
+    @classmethod
+    def of(cls, columns: Columns, *, seed: int) -> "Sample | None":
+        """None if all the cells do."""
+        if columns.n_cells <= _FITTED_CELLS:
+            return None
+        kept = np.random.default_rng(seed).permutation(columns.n_cells) < _FITTED_CELLS
+        return cls(kept, columns_of(take_cells(columns.entries, kept, columns.index)))
+
+
+def components(
+    columns: Columns,
+    method: str,
+    n: int,
+    *,
+    seed: int,
+    sample: Sample | None = None,
+    hints: Sequence[Float32s] = (),
+) -> Float32s:
+    """Cells x at most `n` components, from these features alone.
+
+    `hints` are the components of parts of the features. From them, little is left to do.
+    """
     matrix = _weighted(columns, method)
+    fitted = matrix.within(sample) if sample else matrix
     # LSI's first component follows sequencing depth.
     n_dropped = int(method == "lsi")
-    fitted = matrix.sample(_FITTED_CELLS, seed) if columns.n_cells > _FITTED_CELLS else matrix
+    if hints:
+        parts = [hint[sample.cells] if sample else hint for hint in hints]
+        sketch = np.hstack([np.ones((len(parts[0]), n_dropped), np.float32), *parts])
+        # LSI weighs the cells anew for each part, so its hints are further off.
+        rounds = 1 + n_dropped
+    else:
+        n_cells = fitted.columns.n_cells
+        width = min(-(-(n + n_dropped + 10) // LANES) * LANES, len(columns), n_cells)
+        sketch = np.random.default_rng(seed).standard_normal((n_cells, width), np.float32)
+        # A weak component starts as one direction among all features, and each round multiplies it.
+        rounds = max(4 + (method == "tfidf_svd"), round(math.log(len(columns))) - 4)
     diagonal = np.zeros(len(columns)) if method == "tfidf_svd" else fitted.squares()
-    loadings, points = _fit(fitted, n + n_dropped, diagonal, seed)
-    points = (points if fitted is matrix else matrix.times(loadings))[:, n_dropped:]
+    loadings, points = _fit(fitted, n + n_dropped, diagonal, sketch, rounds)
+    points = (matrix.times(loadings) if sample else points)[:, n_dropped:]
     return points if method == "tfidf_svd" else _centred(points)
 
 
@@ -67,15 +109,9 @@ class _Weighted:
     by_feature: Float64s
     by_cell: Float64s | None = None
 
-    def sample(self, n: int, seed: int) -> "_Weighted":
-        kept, index = (
-            np.random.default_rng(seed).permutation(self.columns.n_cells) < n,
-            self.columns.index,
-        )
-        columns = columns_of(take_cells(self.columns.entries, kept, index))[index]
-        return _Weighted(
-            columns, self.by_feature, None if self.by_cell is None else self.by_cell[kept]
-        )
+    def within(self, sample: Sample) -> "_Weighted":
+        by_cell = None if self.by_cell is None else self.by_cell[sample.cells]
+        return _Weighted(sample.columns[self.columns.index], self.by_feature, by_cell)
 
     def squares(self) -> Float64s:
         """The diagonal of X'X. With weighted cells it takes a feature's values as equally large."""
@@ -83,9 +119,8 @@ class _Weighted:
         if self.by_cell is None:
             return columns.n_cells * columns.variance * self.by_feature**2
         sums = (columns.variance + columns.mean**2) * columns.n_cells
-        reach = feature_sums(
-            columns.entries, self.by_cell[:, None] ** 2, features=columns.index, pattern=True
-        )
+        weights = self.by_cell[:, None] ** 2
+        _, reach = sums_with_pattern(columns.entries, weights, features=columns.index)
         return np.asarray(self.by_feature**2 * sums / np.maximum(columns.detected, 1) * reach[:, 0])
 
     def times(self, basis: Float64s) -> Float32s:
@@ -105,29 +140,25 @@ class _Weighted:
 def _excess_variance(columns: Columns) -> Float64s:
     """How far each feature's variance is above that of features with a like mean."""
     log_variance = np.log(columns.variance)
-    bins = np.array_split(np.argsort(columns.mean), np.clip(len(columns) // 50, 1, 100))
-    trend = np.interp(
-        columns.mean,
-        [np.median(columns.mean[members]) for members in bins],
-        [np.median(log_variance[members]) for members in bins],
-    )
+    n_bins = np.clip(len(columns) // 50, 1, 100)
+    places = np.linspace(0, len(columns) - 1, len(columns) // n_bins * n_bins).round().astype(int)
+    bins = np.argsort(columns.mean)[places].reshape(n_bins, -1)
+    trend = np.interp(columns.mean, *np.median([columns.mean[bins], log_variance[bins]], axis=2))
     # The variance of a feature seen in a handful of cells is mostly luck.
     return np.asarray((log_variance - trend) * np.sqrt(np.minimum(columns.detected, 100)))
 
 
-def _fit(matrix: _Weighted, n: int, diagonal: Float64s, seed: int) -> tuple[Float64s, Float32s]:
+def _fit(
+    matrix: _Weighted, n: int, diagonal: Float64s, sketch: Float32s, rounds: int
+) -> tuple[Float64s, Float32s]:
     """The first `n` eigenvectors of X'X - `diagonal`, and the cells on them: subspace iteration.
 
     Without its diagonal only what features share counts, so that a noisy feature cannot take a
     component from a rare population.
     """
-    n_cells, n_features = matrix.columns.n_cells, len(matrix.columns)
-    width = min(-(-(n + 10) // LANES) * LANES, n_features, n_cells)
-    sketch = np.random.default_rng(seed).standard_normal((n_cells, width), np.float32)
-    basis = np.zeros((n_features, width))
-    # A weak component starts as one direction among all features, and each round multiplies it.
-    for _ in range(max(5, round(math.log(n_features)) - 4)):
-        basis = _orthonormal(matrix.transposed_times(sketch) - diagonal[:, None] * basis)
+    basis = np.zeros((len(matrix.columns), sketch.shape[1]))
+    for _ in range(rounds):
+        basis = orthonormal(matrix.transposed_times(sketch) - diagonal[:, None] * basis)
         sketch = matrix.times(basis)
     if matrix.by_cell is None:
         sketch = _centred(sketch)
@@ -137,10 +168,5 @@ def _fit(matrix: _Weighted, n: int, diagonal: Float64s, seed: int) -> tuple[Floa
 
 
 def _centred(points: Float32s) -> Float32s:
-    return np.asarray(points - points.mean(axis=0, dtype=np.float64).astype(np.float32))
-
-
-def _orthonormal(tall: Float64s) -> Float64s:
-    """A basis of the columns' span, from their small Gram matrix: far quicker than QR."""
-    squares, axes = np.linalg.eigh(tall.T @ tall)
-    return np.asarray(tall @ (axes / np.sqrt(np.maximum(squares, squares[-1] * 1e-14 + 1e-300))))
+    means = column_means(points)
+    return by_rows(lambda rows: rows - means, points)

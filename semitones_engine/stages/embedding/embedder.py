@@ -7,19 +7,23 @@ from functools import cached_property
 import numpy as np
 
 from semitones_engine.runtime.cache import StageCache
+from semitones_engine.runtime.parallel import run_each
 from semitones_engine.spec.arrays import Float32s, Floats, Int64s
 from semitones_engine.spec.planning import default_components, is_spatial
 from semitones_engine.spec.resolved import ComputedEmbedding, ResolvedEmbedding, StoredEmbedding
-from semitones_engine.stages.embedding.components import components, informative_features
+from semitones_engine.stages.embedding.components import Sample, components, informative_features
 from semitones_engine.stages.embedding.graph import Graph, build_graph
-from semitones_engine.stages.embedding.harmony import harmonised, unit
+from semitones_engine.stages.embedding.harmony import harmonised
 from semitones_engine.stages.embedding.niches import neighbour_weights
-from semitones_engine.stages.embedding.space import Space
+from semitones_engine.stages.embedding.space import Space, unit
 from semitones_engine.stages.embedding.umap import umap_of
 from semitones_engine.stages.matrix.cell_columns import groups_of
 from semitones_engine.stages.matrix.preparation import Prepared
 from semitones_engine.stages.matrix.products import feature_sums
 from semitones_engine.storage.dataset import Dataset, SparseMatrix
+
+_HINTED = 4
+"""From so many features a component on, the halves' components are a start for the whole's."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,15 @@ class Embedder:
     @cached_property
     def components(self) -> Float32s:
         """Of all `features`, before the samples are integrated."""
-        key = (self.prepared.key, self._recipe.method, self._recipe.components, self.seed)
-        return self.cache.array("components", key, lambda: self._components_of(self.features))
+        recipe = self._recipe
+        # The cross-fit needs the halves anyway. The paper's SVD is taken as the paper takes it.
+        hinted = recipe.method != "tfidf_svd" and len(self.features) > _HINTED * recipe.components
+        return self._components_of(self.features, hinted=hinted)
+
+    @property
+    def halves(self) -> tuple[Int64s, Int64s]:
+        """Of `features`, and equally informative."""
+        return self.features[::2], self.features[1::2]
 
     @cached_property
     def neighbours(self) -> SparseMatrix:
@@ -65,9 +76,8 @@ class Embedder:
 
     def space_from(self, features: Int64s) -> Space:
         """The space that is computed from these positions in `columns` alone."""
-        key = (self.key, hashlib.sha256(features.tobytes()).hexdigest())
-        coordinates = self.cache.array("embedding", key, lambda: self._computed(features))
-        recipe = self._recipe
+        key, recipe = (self.key, _digest(features)), self._recipe
+        coordinates = self._computed(features, key)
         return self._space(
             coordinates, key, angular=recipe.method != "tfidf_svd" and not recipe.umap
         )
@@ -90,12 +100,38 @@ class Embedder:
             return groups[0] if groups else None
         return np.unique(groups[0] * (groups[1].max() + 1) + groups[1], return_inverse=True)[1]
 
-    def _components_of(self, features: Int64s) -> Float32s:
-        recipe, chosen = self._recipe, self.prepared.columns[np.sort(features)]
-        return components(chosen, recipe.method, recipe.components, seed=self.seed)
+    @cached_property
+    def _sample(self) -> Sample | None:
+        return Sample.of(self.prepared.columns[np.sort(self.features)], seed=self.seed)
 
-    def _computed(self, features: Int64s) -> Float32s:
-        points = self.components if features is self.features else self._components_of(features)
+    @cached_property
+    def _of_halves(self) -> dict[str, Float32s]:
+        found = run_each(self._components_of, self.halves)
+        return dict(zip(map(_digest, self.halves), found, strict=True))
+
+    def _components_of(self, features: Int64s, *, hinted: bool = False) -> Float32s:
+        method, n = self._recipe.method, self._recipe.components
+
+        def compute() -> Float32s:
+            hints = list(self._of_halves.values()) if hinted else []
+            chosen = self.prepared.columns[np.sort(features)]
+            return components(chosen, method, n, seed=self.seed, sample=self._sample, hints=hints)
+
+        key = (self.prepared.key, method, n, self.seed, _digest(features))
+        return self.cache.array("embedding", key, compute)
+
+    def _computed(self, features: Int64s, key: object) -> Float32s:
+        if features is self.features:
+            points = self.components
+        elif any(np.array_equal(features, half) for half in self.halves):
+            points = self._of_halves[_digest(features)]
+        else:
+            points = self._components_of(features)
+        if self._batch is None and self.options.method != "niche" and not self.options.umap:
+            return points
+        return self.cache.array("embedding", key, lambda: self._finished(points))
+
+    def _finished(self, points: Float32s) -> Float32s:
         if self._batch is not None:
             points = harmonised(points, self._batch, seed=self.seed)
         if self.options.method == "niche":
@@ -105,9 +141,13 @@ class Embedder:
     def _space(
         self, coordinates: Floats, key: object, *, angular: bool, slides: Int64s | None = None
     ) -> Space:
-        def graph(points: Float32s) -> Graph:
+        def graph(space: Space) -> Graph:
             return self.cache.remember(
-                "graph", key, Graph, lambda: build_graph(points, seed=self.seed)
+                "graph", key, Graph, lambda: build_graph(space.points, seed=self.seed)
             )
 
         return Space(coordinates, angular, slides, graph)
+
+
+def _digest(features: Int64s) -> str:
+    return hashlib.sha256(features.tobytes()).hexdigest()

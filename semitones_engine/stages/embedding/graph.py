@@ -12,9 +12,10 @@ from scipy import sparse
 
 from semitones_engine.runtime.parallel import kernel
 from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
-from semitones_engine.stages.embedding.neighbours import nearest
+from semitones_engine.stages.embedding.neighbours import places_of_others
 from semitones_engine.stages.embedding.regions import N_REGIONS, Regions
-from semitones_engine.stages.matrix.products import mean_of_rows, powers
+from semitones_engine.stages.matrix.dense import mean_of_rows
+from semitones_engine.stages.matrix.products import powers
 from semitones_engine.storage.dataset import SparseMatrix
 
 MAX_LANDMARKS = 15_000
@@ -25,7 +26,7 @@ _ANCHORS = 4
 @dataclass(frozen=True)
 class Graph:
     landmarks: Int64s
-    """The cells that are the graph's nodes."""
+    """The cells that are the graph's nodes: region by region, so that a walk stays in the cache."""
     anchors: Int32s
     """Cells x their nearest nodes. When every cell is a node, that node alone."""
     indptr: Int64s
@@ -40,20 +41,21 @@ class Graph:
 
     def to_cells(self, values: Float32s) -> Float32s:
         """From nodes x columns to cells x columns: the mean over each cell's anchors."""
-        return values if len(self.anchors) == len(values) else mean_of_rows(values, self.anchors)
+        return mean_of_rows(values, self.anchors)
 
 
 def build_graph(points: Float32s, *, seed: int) -> Graph:
     """Link each node to its nearest, both ways, weighted by their shared neighbours."""
-    if len(points) <= MAX_LANDMARKS:
-        landmarks = np.arange(len(points))
-        anchors = landmarks.astype(np.int32)[:, None]
-        neighbours = nearest(points, points, int(np.clip(len(points) // 10, 3, _NEIGHBOURS)))
+    regions = Regions.of(points, seed=seed)
+    is_whole = len(points) <= MAX_LANDMARKS
+    landmarks = np.arange(len(points)) if is_whole else _sample_landmarks(regions.of_points, seed)
+    landmarks = landmarks[np.argsort(regions.of_points[landmarks], kind="stable")]
+    nodes = points[landmarks]
+    if is_whole:
+        anchors = np.argsort(landmarks).astype(np.int32)[:, None]
     else:
-        regions = Regions.of(points, seed=seed)
-        landmarks = _sample_landmarks(regions.of_points, seed)
-        anchors = regions.nearest(points[landmarks], _ANCHORS)
-        neighbours = regions.of_some(landmarks).nearest(points[landmarks], _NEIGHBOURS, reach=8)
+        anchors = regions.nearest(nodes, _ANCHORS, reach=3)
+    neighbours = regions.of_some(landmarks).nearest(nodes, _n_neighbours(landmarks))
     n, k = neighbours.shape
     links = sparse.csr_array(
         (_link_weights(neighbours).ravel(), neighbours.ravel(), np.arange(n + 1) * k), (n, n)
@@ -70,6 +72,18 @@ def build_graph(points: Float32s, *, seed: int) -> Graph:
         links.indices.astype(np.int32),
         probabilities.astype(np.float32),
     )
+
+
+def nearest_others(points: Float32s, graph: Graph) -> Int32s:
+    """For each cell, as many of the graph's nodes as a node is linked to, and never itself."""
+    nodes = graph.landmarks
+    near = Regions.of(points, seed=0).nearest(points[nodes], _n_neighbours(nodes) + 1)
+    near = nodes.astype(np.int32)[near]
+    return np.take_along_axis(near, places_of_others(near), axis=1)
+
+
+def _n_neighbours(landmarks: Int64s) -> int:
+    return int(np.clip(len(landmarks) // 10, 3, _NEIGHBOURS))
 
 
 def _sample_landmarks(region: Int32s, seed: int) -> Int64s:

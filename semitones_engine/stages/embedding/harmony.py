@@ -15,6 +15,7 @@ import numpy as np
 from semitones_engine.runtime.parallel import run_blocks
 from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.stages.embedding.kmeans import kmeans_centres
+from semitones_engine.stages.embedding.space import unit
 
 _CLUSTERS = 30
 _CELLS_PER_CLUSTER = 30
@@ -64,11 +65,6 @@ def harmonised(components: Float32s, sample: Int64s, *, seed: int) -> Float32s:
 
     run_blocks(correct, len(points), block=_BLOCK)
     return np.asarray(centred)
-
-
-def unit(vectors: Float32s) -> Float32s:
-    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-    return np.asarray(vectors / np.maximum(lengths, 1e-30), np.float32)
 
 
 def _fit(samples: list[Float32s], seed: int) -> _Model:

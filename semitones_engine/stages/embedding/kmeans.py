@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from semitones_engine.spec.arrays import Float32s, Floats, Int64s
+from semitones_engine.runtime.parallel import kernel
+from semitones_engine.spec.arrays import Float32s, Float64s, Floats, Int64s
 from semitones_engine.stages.embedding.neighbours import nearest
 
 _ROUNDS = 8
@@ -17,7 +18,7 @@ def kmeans_centres(points: Float32s, n: int, *, seed: int) -> Float32s:
     rng = np.random.default_rng(seed)
     if len(points) > _SAMPLE:
         points = points[rng.choice(len(points), _SAMPLE, replace=False)]
-    centres = points[_seeds(points, n, rng)]
+    centres = points[_seeds(np.ascontiguousarray(points.T, np.float32), rng.random(n))]
     for _ in range(_ROUNDS):
         sums, sizes = group_sums(points, nearest(points, centres, 1)[:, 0].astype(np.int64), n)
         centres[sizes > 0] = sums[sizes > 0] / sizes[sizes > 0, None]
@@ -32,16 +33,28 @@ def group_sums(rows: Floats, group: Int64s, n_groups: int) -> tuple[Floats, Int6
     return members @ rows, np.bincount(group, minlength=n_groups)
 
 
-def _seeds(points: Float32s, n: int, rng: np.random.Generator) -> list[int]:
-    squares = np.square(points).sum(axis=1)
-    gaps = np.full(len(points), np.inf, np.float32)
-    seeds = [int(rng.integers(len(points)))]
-    while len(seeds) < n:
-        to_latest = squares + squares[seeds[-1]] - 2 * (points @ points[seeds[-1]])
-        np.minimum(gaps, np.maximum(to_latest, 0), out=gaps)
-        if len(seeds) % _FARTHEST_EVERY:
-            odds = np.cumsum(gaps, dtype=np.float64)
-            seeds.append(int(np.searchsorted(odds, rng.random() * odds[-1])))
+@kernel
+def _seeds(by_axis: Float32s, chances: Float64s) -> Int64s:
+    """A point for each of `chances`, drawn by its squared distance from the earlier ones."""
+    n_points = by_axis.shape[1]
+    gaps, to_latest = np.full(n_points, np.inf, np.float32), np.empty(n_points, np.float32)
+    seeds = np.full(len(chances), int(chances[0] * n_points))
+    for number in range(1, len(seeds)):
+        to_latest[:] = 0
+        for axis in range(len(by_axis)):
+            latest = by_axis[axis, seeds[number - 1]]
+            for i in range(n_points):
+                to_latest[i] += (by_axis[axis, i] - latest) ** 2
+        total = 0.0
+        for i in range(n_points):
+            gaps[i] = min(gaps[i], to_latest[i])
+            total += gaps[i]
+        if number % _FARTHEST_EVERY:
+            left, drawn = chances[number] * total - gaps[0], 0
+            while left > 0 and drawn < n_points - 1:
+                drawn += 1
+                left -= gaps[drawn]
+            seeds[number] = drawn
         else:
-            seeds.append(int(gaps.argmax()))
+            seeds[number] = gaps.argmax()
     return seeds

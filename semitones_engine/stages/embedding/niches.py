@@ -5,6 +5,7 @@ import scipy
 
 from semitones_engine.runtime.parallel import run_blocks
 from semitones_engine.spec.arrays import Float32s, Floats, Int64s
+from semitones_engine.stages.embedding.neighbours import places_of_others
 from semitones_engine.stages.embedding.space import Space
 from semitones_engine.storage.dataset import SparseMatrix
 
@@ -35,8 +36,7 @@ def _on_slide(coordinates: Floats, slide: Int64s, k: int) -> tuple[Int64s, Float
 
     def search(first: int, last: int) -> tuple[Int64s, Float32s]:
         distances, found = tree.query(points[first:last], k + 1)
-        # Where cells share a position, a cell need not be its own first neighbour.
-        others = np.argsort(found == np.arange(first, last)[:, None], axis=1, kind="stable")[:, :k]
+        others = places_of_others(found, first)
         distances, found = (np.take_along_axis(a, others, 1) for a in (distances, found))
         ring = np.maximum(distances[:, [min(_FIRST_RING, k) - 1]], 1e-150)
         weights = np.exp(-_DECAY * np.minimum(distances / ring, 5) ** 2)

@@ -10,7 +10,8 @@ from semitones_engine.stages.embedding.kmeans import kmeans_centres
 from semitones_engine.stages.embedding.neighbours import nearest
 
 N_REGIONS = 64
-_SAMPLE = 6000
+_FEW = 6000
+"""Up to so many points are one region. Of more, so many place the regions."""
 
 
 @dataclass(frozen=True)
@@ -21,20 +22,22 @@ class Regions:
 
     @classmethod
     def of(cls, points: Float32s, *, seed: int) -> "Regions":
-        some = np.random.default_rng(seed).choice(
-            len(points), min(len(points), _SAMPLE), replace=False
-        )
+        if len(points) <= _FEW:
+            return cls(points, points[:1], np.zeros(len(points), np.int32))
+        some = np.random.default_rng(seed).choice(len(points), _FEW, replace=False)
         centres = kmeans_centres(points[some], N_REGIONS, seed=seed)
         return cls(points, centres, nearest(points, centres, 1)[:, 0])
 
     def of_some(self, which: Int64s) -> "Regions":
         return Regions(self.points[which], self.centres, self.of_points[which])
 
-    def nearest(self, targets: Float32s, k: int, *, reach: int = 3) -> Int32s:
+    def nearest(self, targets: Float32s, k: int, *, reach: int = 8) -> Int32s:
         """For each point, `k` targets that are the nearest or almost so, nearest first.
 
         A target is offered to its `reach` nearest regions, as a neighbour may lie over a border.
         """
+        if len(self.centres) == 1:
+            return nearest(self.points, targets, k)
         offered = np.zeros((N_REGIONS, len(targets)), np.bool_)
         offered[nearest(targets, self.centres, reach).T, np.arange(len(targets))] = True
         np.put_along_axis(offered, nearest(self.centres, targets, 4 * k), True, axis=1)

@@ -7,9 +7,10 @@ remove the answer. So it is removed only if it is minor, or if every sample is p
 import numpy as np
 
 from semitones_engine.spec.arrays import Float32s, Floats, Int64s
-from semitones_engine.stages.embedding.harmony import harmonised, unit
+from semitones_engine.stages.embedding.harmony import harmonised
 from semitones_engine.stages.embedding.kmeans import group_sums, kmeans_centres
 from semitones_engine.stages.embedding.neighbours import nearest
+from semitones_engine.stages.embedding.space import unit
 
 _MINOR = 0.5
 _CELLS = 5000

@@ -6,9 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from semitones_engine.runtime.parallel import by_rows
 from semitones_engine.spec.arrays import Float32s, Floats, Int64s
 from semitones_engine.spec.errors import DataError
 from semitones_engine.stages.embedding.graph import Graph
+
+
+def unit(vectors: Floats) -> Float32s:
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    return np.asarray(vectors / np.maximum(lengths, 1e-30), np.float32)
 
 
 @dataclass(frozen=True)
@@ -19,14 +25,13 @@ class Space:
     """Whether cells are near by angle, as for components, whose length follows depth."""
     batch: Int64s | None
     """Each cell's batch. Cells of different batches are never neighbours."""
-    build_graph: Callable[[Float32s], Graph]
+    build_graph: Callable[["Space"], Graph]
 
     @cached_property
     def points(self) -> Float32s:
         """The coordinates freed of origin and units, so that rescaling them changes nothing."""
         if self.angular:
-            lengths = np.linalg.norm(self.coordinates, axis=1, keepdims=True)
-            return np.asarray(self.coordinates / np.maximum(lengths, 1e-30), np.float32)
+            return by_rows(unit, self.coordinates)
         if not np.ptp(self.coordinates, axis=0).any():
             raise DataError(
                 "flat_embedding",
@@ -46,4 +51,4 @@ class Space:
 
     @cached_property
     def graph(self) -> Graph:
-        return self.build_graph(self.points)
+        return self.build_graph(self)

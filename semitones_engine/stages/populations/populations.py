@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from semitones_engine.runtime.parallel import run_blocks
+from semitones_engine.runtime.parallel import by_rows
 from semitones_engine.spec.arrays import Bools, Float32s, Int64s
 from semitones_engine.stages.populations import partition
 from semitones_engine.stages.populations.hierarchy import NONE, find_parents, find_repeats
-from semitones_engine.stages.populations.sample import CELLS_PER_BLOCK, Sample, Scale, sample_cells
+from semitones_engine.stages.populations.sample import Sample, Scale, sample_cells
 from semitones_engine.stages.scoring import Membership
 
 _MEMBER = 0.5
@@ -44,14 +44,14 @@ class Populations:
         common = np.where(has_markers[self.common], self.common, NONE)
         span, pulls = self.scale.span, self.pulls / self.scale.span[:, None]
 
-        def label(first: int, last: int) -> Int64s:
-            excess = self.scale.excess(similarities[first:last])
+        def label(rows: Float32s) -> Int64s:
+            excess = self.scale.excess(rows)
             labels = common[(excess @ pulls).argmax(axis=1)]
             for reference in self.rare[has_markers[self.rare]]:
                 labels[excess[:, reference] > _MEMBER * span[reference]] = reference
             return np.asarray(labels)
 
-        return np.concatenate(run_blocks(label, len(similarities), block=CELLS_PER_BLOCK))
+        return by_rows(label, similarities)
 
 
 def find_populations(

@@ -5,11 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from semitones_engine.runtime.parallel import run_blocks
+from semitones_engine.runtime.parallel import by_rows
 from semitones_engine.spec.arrays import Float32s, Float64s
 from semitones_engine.stages.scoring import Membership
 
-CELLS_PER_BLOCK = 4096
 _CELLS_PER_REFERENCE = 100
 _FEWEST, _MOST = 5000, 20_000
 _PROBES = 500
@@ -75,12 +74,8 @@ def sample_cells(similarities: Float32s, membership: Membership, scale: Scale) -
     if n_cells > wanted:
         draws = wanted / n_references / np.maximum(membership.share * n_cells, 1) / membership.span
         per_similarity = draws.astype(np.float32)
-        parts = run_blocks(
-            lambda first, last: similarities[first:last] @ per_similarity,
-            n_cells,
-            block=CELLS_PER_BLOCK,
-        )
-        chances = np.clip(np.concatenate(parts) - membership.low @ draws, 0.1 * wanted / n_cells, 1)
+        drawn = by_rows(lambda rows: rows @ per_similarity, similarities)
+        chances = np.clip(drawn - membership.low @ draws, 0.1 * wanted / n_cells, 1)
     rows = np.flatnonzero(np.random.default_rng(0).random(n_cells) < chances)
     memberships = scale.excess(similarities[rows]) / scale.span
     # Far tails would multiply to subnormal numbers, on which processors are slow.

@@ -1,4 +1,4 @@
-"""Each feature's highest cells, and how alike two cells are in what they are highest in.
+"""Each feature's highest cells.
 
 The lists are as long for a million cells as for a thousand, so no sample hides a population.
 """
@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from semitones_engine.runtime.parallel import kernel, run_blocks
-from semitones_engine.spec.arrays import Bools, Float32s, Int32s, Int64s
+from semitones_engine.spec.arrays import Float32s, Int32s, Int64s
 from semitones_engine.stages.matrix.columns import Columns
 
 _HIGHEST = 40
@@ -17,25 +17,19 @@ _MOST_TIED = 0.04
 """The share of the cells that a binary feature may be detected in, and still count as extreme."""
 _MOST_ENTRIES = 4_000_000
 _LAST_WEIGHT = 1.2
-_UNSHARED = 40
-"""Added to each cell's squared length, so that one feature in common does not make cells alike."""
+_PROBED, _HALVINGS = 4096, 8
 
 
 @dataclass(frozen=True)
 class Extremes:
-    """Cells x the positions of `columns`, feature by feature. The rarer a rank, the more weight."""
+    """Cells x the positions of `columns`, both ways round. The rarer a rank, the more weight."""
 
-    indptr: Int64s
+    feature_starts: Int32s
     cells: Int32s
     weights: Float32s
-
-    def profiles(self, n_cells: int, allowed: Bools) -> sparse.csc_array:
-        """The `allowed` features' weights, scaled so that the product of two rows is a cosine."""
-        shape = (n_cells, len(allowed))
-        kept = sparse.csc_array((self.weights, self.cells, self.indptr), shape)[:, allowed]
-        squares = np.bincount(kept.indices, kept.data**2, n_cells) + _UNSHARED
-        kept.data /= np.sqrt(squares, dtype=np.float32)[kept.indices]
-        return kept
+    cell_starts: Int32s
+    features: Int32s
+    cell_weights: Float32s
 
 
 def extremes_of(columns: Columns, *, binary: bool) -> Extremes:
@@ -55,7 +49,10 @@ def extremes_of(columns: Columns, *, binary: bool) -> Extremes:
     # A cell that is among the highest of many features, as the deepest are, surprises less.
     appearances = np.bincount(cells, minlength=n_cells) + 10
     ranks *= (appearances / appearances.mean()).astype(np.float32)[cells]
-    return Extremes(indptr, cells, np.maximum(np.log(longest / ranks) + _LAST_WEIGHT, 0))
+    weights = np.maximum(np.log(longest / ranks) + _LAST_WEIGHT, 0)
+    starts = indptr.astype(np.int32)
+    by_cell = sparse.csc_array((weights, cells, starts), (n_cells, len(columns))).tocsr()
+    return Extremes(starts, cells, weights, by_cell.indptr, by_cell.indices, by_cell.data)
 
 
 def _rarest(detected: Int64s, most: float) -> Int64s:
@@ -82,7 +79,7 @@ def _highest(
         if not len(own):
             continue
         stored = values[indptr[feature] : indptr[feature + 1]]
-        best, bar, n = np.empty(len(own), np.float32), np.float32(-np.inf), 0
+        best, bar, n = np.empty(len(own), np.float32), _passed_by(stored[:_PROBED], len(own)), 0
         for k in range(len(stored)):
             if stored[k] > bar:
                 n = min(n + 1, len(own))
@@ -100,3 +97,23 @@ def _highest(
             if place + 1 < len(own) and best[place] > best[place + 1]:
                 rank = place + 1
             own_ranks[place] = rank
+
+
+@kernel
+def _passed_by(values: Float32s, n: int) -> np.float32:
+    """A bar that at least `n` values pass, and few more. Counting is SIMD work, unlike sorting."""
+    bar, low, high = np.float32(-np.inf), np.float32(0), values[0]
+    if len(values) <= n:
+        return bar
+    for k in range(0, len(values), max(len(values) // n, 1)):
+        high = max(high, values[k])
+    high *= np.float32(2)
+    for _ in range(_HALVINGS):
+        middle, above = (low + high) / np.float32(2), np.int32(0)
+        for k in range(len(values)):
+            above = np.int32(above + (values[k] > middle))
+        if above >= n:
+            bar = low = middle
+        else:
+            high = middle
+    return bar

@@ -1,17 +1,14 @@
 """Groups of cells that are like each other and stand apart from the next most like them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
-from semitones_engine.runtime.parallel import run_blocks
-from semitones_engine.spec.arrays import Bools, Float32s, Float64s, Floats, Int64s
+from semitones_engine.runtime.parallel import run_each
+from semitones_engine.spec.arrays import Float32s, Float64s, Floats, Int64s
 from semitones_engine.stages.embedding.neighbours import nearest
 from semitones_engine.stages.matrix.columns import Columns
-from semitones_engine.stages.rare.extremes import Extremes
-from semitones_engine.stages.rare.partners import partners_of
+from semitones_engine.stages.rare.partners import Profiles
 from semitones_engine.stages.rare.signatures import highest, signature_scores
 
 CUT_SIZE = 40
@@ -48,22 +45,22 @@ class RareGroups:
     """What some features, and an embedding built from them, tell of rare populations."""
 
     columns: Columns
-    extremes: Extremes
-    allowed: Bools
+    profiles: Profiles
     points: Float32s
 
     def find(self, most: int) -> list[Int64s]:
         """At most so many groups, the strongest first. None where the data has no structure."""
-        visits = int(np.square(np.diff(self._by_feature.indptr), dtype=np.int64).sum())
-        seeds = np.flatnonzero(np.diff(self._by_cell.indptr) > 2)[:: visits // _MOST_VISITS + 1]
-        partners, cosines = partners_of(self._by_feature, self._by_cell, seeds, 16)
+        extremes = self.profiles.extremes
+        visits = int(np.square(np.diff(extremes.feature_starts), dtype=np.int64).sum())
+        seeds = np.flatnonzero(np.diff(extremes.cell_starts) > 2)[:: visits // _MOST_VISITS + 1]
+        partners, cosines = self.profiles.partners(seeds, 16)
         starts = np.column_stack([seeds, partners[:, :4]])
         # In a tight group, the first partners are much more like a cell than the later ones are.
         tight = _apart(starts, cosines[:, :3].mean(axis=1) - cosines[:, -1], _STARTS)
         groups = [self._tightest(pool) for pool in self._pools(tight[:, 0])]
         if self.columns.n_cells > _MANY_CELLS:
             broad = _apart(starts, cosines.mean(axis=1), _GROWN_STARTS)
-            groups += run_blocks(lambda i, _: self._grown(broad[i]), len(broad), block=1)
+            groups += run_each(self._grown, list(broad))
         found: list[Int64s] = []
         for group in sorted(groups, key=lambda group: -group.strength):
             if group.strength and not any(_overlap(group.cells, other) for other in found):
@@ -76,43 +73,37 @@ class RareGroups:
         for pool, size in zip(self._pools(cells), sizes, strict=True):
             scores = None
             if self.columns.n_cells > _MANY_CELLS and size > _FEWEST_NEXT:
-                scores = signature_scores(self.columns[self.allowed], pool[:5])
+                scores = signature_scores(self.columns[self.profiles.allowed], pool[:5])
             if scores is None:
                 groups.append(_ordered(pool, np.add(*self._likeness(pool)))[0][:size])
             else:
                 groups.append(highest(scores, size))
         return groups
 
-    @cached_property
-    def _by_feature(self) -> sparse.csc_array:
-        return self.extremes.profiles(self.columns.n_cells, self.allowed)
-
-    @cached_property
-    def _by_cell(self) -> sparse.csr_array:
-        return self._by_feature.tocsr()
-
     def _pools(self, cells: Int64s) -> list[Int64s]:
         """Each cell, followed by its partners and its neighbours in the embedding."""
-        partners, _ = partners_of(self._by_feature, self._by_cell, cells, _POOL - 1)
+        partners, _ = self.profiles.partners(cells, _POOL - 1)
         neighbours = nearest(self.points[cells], self.points, min(_POOL // 2, len(self.points)))
         rows = np.column_stack([cells, partners, neighbours]).tolist()
         return [np.array([cell for cell in dict.fromkeys(row) if cell >= 0]) for row in rows]
 
     def _likeness(self, pool: Int64s) -> tuple[Floats, Floats]:
         """Of each two cells: by their extremes, and by the embedding."""
-        profiles, points = self._by_cell[pool], self.points[pool]
-        return (profiles @ profiles.T).toarray(), _EMBEDDING_WEIGHT * points @ points.T
+        points = self.points[pool]
+        return self.profiles.likeness(pool), _EMBEDDING_WEIGHT * points @ points.T
 
     def _tightest(self, pool: Int64s) -> Group:
         by_extremes, by_embedding = self._likeness(pool)
         cells, order = _ordered(pool, by_extremes + by_embedding)
-        own, helping = (_gaps(part[np.ix_(order, order)]) for part in (by_extremes, by_embedding))
+        own = _gaps(by_extremes[order][:, order])
         # Noise has tight groups in any embedding, so that can rank a group but not vouch for it.
-        strengths = np.where(own > _NOISE / np.sqrt(self.allowed.sum()), own + helping, 0)
+        vouched = own > _NOISE / np.sqrt(np.count_nonzero(self.profiles.allowed))
+        if not vouched.any():
+            return Group(cells, 0)
+        strengths = np.where(vouched, own + _gaps(by_embedding[order][:, order]), 0)
         cells = cells[: _SIZES[strengths.argmax()]]
         # Nor can a few features: among very many cells, some will share them by chance.
-        holders = np.unique(self._by_cell[cells].indices, return_counts=True)[1]
-        n_shared = np.count_nonzero(holders >= max(len(cells) // 3, _SIZES[0]))
+        n_shared = self.profiles.n_shared(cells, max(len(cells) // 3, _SIZES[0]))
         return Group(cells, max(strengths.max(), 0) if n_shared >= _FEWEST_SHARED else 0)
 
     def _grown(self, cells: Int64s) -> Group:

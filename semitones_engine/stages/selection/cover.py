@@ -9,10 +9,13 @@ import heapq
 
 import numpy as np
 
+from semitones_engine.runtime.parallel import run_blocks
 from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.stages.embedding.kmeans import kmeans_centres
 from semitones_engine.stages.embedding.neighbours import distinct_nearest
 from semitones_engine.stages.embedding.space import Space
+from semitones_engine.stages.matrix.dense import gram, orthonormal
+from semitones_engine.stages.matrix.products import WALKED_TOGETHER
 from semitones_engine.stages.similarity.size import effective_cells
 from semitones_engine.stages.similarity.walk import neighbourhoods_by_steps
 
@@ -41,27 +44,36 @@ def own_steps(space: Space, cells: Int64s) -> Int64s:
 
 
 def _candidates(space: Space, cells: Int64s) -> tuple[Float32s, Float32s]:
-    """Neighbourhoods (size by size, cell by cell) as unit rows, and what each is worth.
+    """Neighbourhoods (size by size, cell by cell) as unit columns, and what each is worth.
 
     Worth is high for a neighbourhood that the coordinates predict well for its size: a population,
     even a small one, and not a patch of noise. One that holds every cell is worth nothing.
     """
-    shapes = np.hstack(neighbourhoods_by_steps(space.graph, cells, STEPS))
-    size = effective_cells(shapes)
-    shapes -= shapes.mean(axis=0)
-    shapes /= np.maximum(np.sqrt(np.einsum("ij,ij->j", shapes, shapes)), 1e-12)
-    points = space.points[space.graph.landmarks]
-    axes = np.linalg.qr(points - points.mean(axis=0)).Q
-    explained = np.square(axes.T @ shapes).sum(axis=0)
-    return shapes.T, (explained**2 * (1 / size - 1 / len(points))).astype(np.float32)
+    graph = space.graph
+    axes = space.points[graph.landmarks].astype(np.float64)
+    axes = orthonormal(axes - axes.mean(axis=0)).astype(np.float32)
+    shapes = np.empty((len(axes), len(STEPS), len(cells)), np.float32)
+    worth = np.empty(shapes.shape[1:], np.float32)
+
+    def describe(first: int, last: int) -> None:
+        for i, own in enumerate(neighbourhoods_by_steps(graph, cells[first:last], STEPS)):
+            size = effective_cells(own)
+            own -= own.mean(axis=0)
+            own /= np.maximum(np.sqrt(np.einsum("ij,ij->j", own, own)), 1e-12)
+            explained = np.square(axes.T @ own).sum(axis=0)
+            shapes[:, i, first:last] = own
+            worth[i, first:last] = explained**2 * (1 / size - 1 / len(axes))
+
+    run_blocks(describe, len(cells), block=WALKED_TOGETHER)
+    return shapes.reshape(len(axes), -1), worth.ravel()
 
 
 def _best_stand_ins(shapes: Float32s, worth: Float32s, n_cells: int, n: int) -> Int64s:
     """Greedy facility location, taking each cell at most once."""
-    likeness = 1 - np.arccos(np.clip(shapes @ shapes.T, -1, 1)) / np.float32(np.pi)
-    covered = np.zeros(len(shapes), np.float32)
+    likeness = 1 - np.arccos(np.clip(gram(shapes), -1, 1)) / np.float32(np.pi)
+    covered = np.zeros(len(worth), np.float32)
     # Gains only shrink, so one that is still the largest after an update needs no rival updated.
-    queue = [(-np.inf, candidate) for candidate in range(len(shapes))]
+    queue = [(-np.inf, candidate) for candidate in range(len(worth))]
     chosen: dict[int, int] = {}
     while len(chosen) < n:
         _, candidate = heapq.heappop(queue)

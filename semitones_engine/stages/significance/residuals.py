@@ -6,8 +6,8 @@ import numpy as np
 
 from semitones_engine.runtime.parallel import kernel, run_blocks
 from semitones_engine.spec.arrays import Float32s, Float64s, Floats, Int64s
+from semitones_engine.stages.matrix.dense import aligned_zeros
 from semitones_engine.stages.matrix.lanes import LANES
-from semitones_engine.stages.matrix.products import aligned_zeros
 from semitones_engine.stages.significance import cumulants
 from semitones_engine.stages.significance.design import Design
 

@@ -10,7 +10,7 @@ from semitones_engine.spec.arrays import Float32s, Float64s, Int64s
 from semitones_engine.spec.resolved import ResolvedSimilarity
 from semitones_engine.stages.embedding.neighbours import nearest
 from semitones_engine.stages.embedding.space import Space
-from semitones_engine.stages.matrix.products import mean_of_rows
+from semitones_engine.stages.matrix.dense import mean_of_rows
 from semitones_engine.stages.similarity.walk import walk_similarities
 
 DECAY_METRICS = {"rbf": "sqeuclidean", "laplacian": "cityblock"}

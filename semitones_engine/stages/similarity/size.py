@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from semitones_engine.runtime.parallel import run_blocks
+from semitones_engine.runtime.parallel import ROWS_PER_BLOCK, run_blocks
 from semitones_engine.spec.arrays import Float64s, Floats
 from semitones_engine.stages.embedding.distances import distances_to
 from semitones_engine.stages.embedding.space import Space
@@ -14,8 +14,12 @@ _RANKS = 300
 
 def effective_cells(similarities: Floats) -> Float64s:
     """(sum s)^2 / sum s^2 per column: for a neighbourhood of ones and zeros, the number of ones."""
-    sums = similarities.sum(axis=0, dtype=np.float64)
-    squares = np.einsum("ij,ij->j", similarities, similarities, dtype=np.float64)
+
+    def add(first: int, last: int) -> Float64s:
+        rows = similarities[first:last]
+        return np.array([rows.sum(axis=0), np.einsum("ij,ij->j", rows, rows)], np.float64)
+
+    sums, squares = np.sum(run_blocks(add, len(similarities), block=ROWS_PER_BLOCK), axis=0)
     return np.asarray(sums**2 / np.maximum(squares, 1e-300))
 
 

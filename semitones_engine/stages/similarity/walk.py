@@ -1,5 +1,7 @@
 """The `graph` kernel: the probability that a walk from a cell ends at the reference, sharpened."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from semitones_engine.spec.arrays import Float32s, Int64s
@@ -22,13 +24,12 @@ def walk_ends(graph: Graph, cells: Int64s, steps: Int64s) -> Float32s:
     return _sharpened(graph.step(_start(graph, cells), steps))
 
 
-def neighbourhoods_by_steps(graph: Graph, cells: Int64s, steps: Int64s) -> list[Float32s]:
+def neighbourhoods_by_steps(graph: Graph, cells: Int64s, steps: Int64s) -> Iterator[Float32s]:
     """Nodes x references, once for each of the ascending numbers of steps."""
-    arrivals, neighbourhoods = _start(graph, cells), []
+    arrivals = _start(graph, cells)
     for further in np.diff(steps, prepend=0):
         arrivals = graph.step(arrivals, further)
-        neighbourhoods.append(_sharpened(arrivals))
-    return neighbourhoods
+        yield _sharpened(arrivals)
 
 
 def steps_for(graph: Graph, cells: Int64s, size: int) -> Int64s:

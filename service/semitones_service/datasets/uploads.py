@@ -63,13 +63,25 @@ async def receive(
                 body = _Multipart(files, parameters.get(b"boundary", b""))
             else:
                 body = _Raw(files, name)
-            async for block in blocks(request):
-                await run_in_threadpool(body.write, block)
+            await _write_beside_receiving(blocks(request), body.write)
             yield await run_in_threadpool(body.finish)
         except FormParserError as error:
             raise _malformed(str(error)) from error
         finally:
             files.close()
+
+
+async def _write_beside_receiving(
+    body: AsyncIterator[bytes], write: Callable[[bytes], object]
+) -> None:
+    """Each block is written while the next arrives. No write outlasts the call."""
+    writing: asyncio.Future[object] = asyncio.create_task(asyncio.sleep(0))
+    try:
+        async for block in body:
+            await writing
+            writing = asyncio.create_task(run_in_threadpool(write, block))
+    finally:
+        await writing
 
 
 def declared_bytes(request: Request) -> int:
@@ -80,17 +92,18 @@ async def blocks(request: Request) -> AsyncIterator[bytes]:
     """The body in blocks worth a hop to a thread. One that breaks off ends in an error."""
     request.scope[STREAMED] = True
     chunks = request.stream()
-    block = bytearray()
+    held: list[bytes] = []
+    n_held = 0
     try:
         while chunk := await asyncio.wait_for(anext(chunks), _IDLE_SECONDS):
-            block += chunk
-            if len(block) >= _BLOCK_BYTES:
-                yield bytes(block)
-                block.clear()
+            held.append(chunk)
+            if (n_held := n_held + len(chunk)) >= _BLOCK_BYTES:
+                yield b"".join(held)
+                held, n_held = [], 0
     except (ClientDisconnect, TimeoutError):
-        yield bytes(block)
+        yield b"".join(held)
         raise ClientDisconnect from None
-    yield bytes(block)
+    yield b"".join(held)
 
 
 class _Files:

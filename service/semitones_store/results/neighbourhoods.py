@@ -4,6 +4,7 @@
 a reference's least similar cell has 0 and its most similar 255. `results.json` gives the format.
 """
 
+from concurrent.futures import Executor
 from pathlib import Path
 
 import numpy as np
@@ -13,18 +14,25 @@ from semitones_store.errors import NotFoundError
 
 _FILE = "neighbourhoods.u8"
 _TOP = 255
-_BLOCK = 1024
+_BLOCK = 2048
 """Cells transposed at a time, so that they stay in the processor's cache."""
 
 
-def write_neighbourhoods(folder: Path, similarities: Float32s) -> None:
+def write_neighbourhoods(folder: Path, similarities: Float32s, pool: Executor) -> None:
     """`similarities` is analysed cells x references."""
-    low = similarities.min(axis=0)
-    scale = _TOP / np.maximum(similarities.max(axis=0) - low, 1e-30)
+    blocks = [slice(start, start + _BLOCK) for start in range(0, len(similarities), _BLOCK)]
     levels = np.empty(similarities.shape[::-1], np.uint8)
-    for start in range(0, len(similarities), _BLOCK):
-        cells = slice(start, start + _BLOCK)
+
+    def ends(cells: slice) -> Float32s:
+        return np.array([similarities[cells].min(axis=0), similarities[cells].max(axis=0)])
+
+    found = np.vstack(list(pool.map(ends, blocks)))
+    low, scale = found.min(axis=0), _TOP / np.maximum(np.ptp(found, axis=0), 1e-30)
+
+    def fill(cells: slice) -> None:
         levels[:, cells] = ((similarities[cells] - low) * scale + 0.5).astype(np.uint8).T
+
+    list(pool.map(fill, blocks))
     (folder / _FILE).write_bytes(levels.data)
 
 

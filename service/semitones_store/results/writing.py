@@ -42,7 +42,7 @@ def write_results(
         for position, array in enumerate(arrays.values()):
             writes.append(pool.submit(_write_array, folder / contents.array_file(position), array))
         if similarities is not None:
-            write_neighbourhoods(folder, similarities)
+            write_neighbourhoods(folder, similarities, pool)
         for write in writes:
             write.result()
     summaries = [

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from semitones_engine.runtime.parallel import runtime
-from semitones_engine.stages.embedding.harmony import harmonised, unit
+from semitones_engine.stages.embedding.harmony import harmonised
 from semitones_engine.stages.embedding.neighbours import nearest
+from semitones_engine.stages.embedding.space import unit
 
 
 def clouds(n_cells, n_samples, seed=0):

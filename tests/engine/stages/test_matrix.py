@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from semitones_engine.runtime import parallel
 from semitones_engine.stages.matrix import transforms
 from semitones_engine.stages.matrix.columns import columns_of
-from semitones_engine.stages.matrix.products import cell_sums, feature_sums, mean_of_rows
+from semitones_engine.stages.matrix.dense import mean_of_rows
+from semitones_engine.stages.matrix.products import cell_sums, feature_sums, sums_with_pattern
 from semitones_engine.stages.matrix.slicing import take_cells
 from semitones_engine.stages.scoring import score
 from tests.engine.made import dense_of, entries_of, random_counts
@@ -28,9 +29,8 @@ def test_products_match_dense_ones(rng, counts, width):
     entries, exact = entries_of(counts), counts.astype(np.float64)
     by_cell, by_feature = rng.random((len(counts), width)), rng.random((counts.shape[1], width))
     assert_allclose(feature_sums(entries, by_cell), exact.T @ by_cell, rtol=1e-5)
-    assert_allclose(
-        feature_sums(entries, by_cell, pattern=True), (exact > 0).T @ by_cell, rtol=1e-5
-    )
+    both = sums_with_pattern(entries, by_cell, features=np.arange(counts.shape[1]))
+    assert_allclose(both, [exact.T @ by_cell, (exact > 0).T @ by_cell], rtol=1e-5)
     assert_allclose(cell_sums(entries, by_feature), exact @ by_feature, rtol=1e-5)
 
 
