@@ -1,6 +1,7 @@
 """The whole default job, from the file to the markers, against the fastest peers."""
 
 import os
+import time
 from pathlib import Path
 from statistics import median
 
@@ -20,6 +21,7 @@ from benchmarks.speed.harness import (
     upload,
 )
 from semitones_engine import find_markers
+from tests.client import Api
 
 SIMULATED = {
     "10,000": (10_000, 15_000, 1650),
@@ -59,15 +61,13 @@ def against_squidpy():
 
 
 def _side_by_side(path: Path, n_cells: int) -> dict:
-    repeats = 5 if n_cells <= 20_000 else 1
+    repeats = 7 if n_cells <= 20_000 else 1
     os.sync()  # or the first to run would share the disk with the making of the file
     with peak_memory(os.getpid(), private=True) as peak:
         engine = median(seconds(lambda: find_markers(path)) for _ in range(repeats))
     with service() as stack:
-        markers(stack.api, upload(stack.api, path.with_name("warm-up.h5ad")))
-        http = median(
-            seconds(lambda: markers(stack.api, upload(stack.api, path))) for _ in range(repeats)
-        )
+        _through_http(stack.api, path.with_name("warm-up.h5ad"))
+        http = median(_through_http(stack.api, path) for _ in range(repeats))
     brisc, their_peak = _peer("brisc", path, repeats)
     return {
         "brisc, s": brisc,
@@ -79,6 +79,15 @@ def _side_by_side(path: Path, n_cells: int) -> dict:
         "brisc, GB": their_peak / 1e9,
         "engine, GB": peak[0] / 1e9,
     }
+
+
+def _through_http(api: Api, path: Path) -> float:
+    """The dataset is deleted afterwards, untimed, so that no run holds another's memory."""
+    began = time.perf_counter()
+    markers(api, dataset := upload(api, path))
+    taken = time.perf_counter() - began
+    api.delete(f"/v1/datasets/{dataset}")
+    return taken
 
 
 def _peer(name: str, path: Path, repeats: int) -> tuple[float, int]:

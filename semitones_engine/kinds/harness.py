@@ -33,7 +33,7 @@ def run(
     names = ("matrix", *kind.stages)
     with runtime(threads=threads, scratch=cache), tracking(names, progress) as timings:
         with stage("matrix"):
-            prepared = prepare(dataset, job.checked(dataset))
+            prepared = prepare(dataset, job.checked(dataset), stages)
         # Defaults follow the cells and features that are left.
         options = kind.plan(job.options, dataset.summary, prepared.shape)
         pipeline = Pipeline(dataset, prepared, options, stages)

@@ -2,20 +2,26 @@
 
 import hashlib
 import os
+import platform
 import tempfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 import pydantic_core
 
+from semitones_engine.runtime.parallel import large_array, mapped_array
 from semitones_engine.spec.arrays import Float32s
 
 Arrays = TypeVar("Arrays")
+Fill = Callable[[Float32s], None]
+
+_MANY_VALUES = 2**26
 
 
 @dataclass(frozen=True)
@@ -38,15 +44,15 @@ class StageCache:
         """The stored result for `inputs`, or else `build()`: a dataclass of arrays."""
         if not self.folder:
             return build()
-        key = hashlib.sha256(_code_digest() + pydantic_core.to_json(inputs)).hexdigest()[:32]
-        path = self.folder / f"{name}-{key}.npz"
+        path = self._path(name, inputs, ".npz")
         try:
             with path.open("rb") as file, np.load(file) as stored:
                 result = kind(**stored)
         except (FileNotFoundError, zipfile.BadZipFile, EOFError, ValueError):
             # Files are not synced; after a power cut their checksums tell.
             result = build()
-            self._store(result, path)
+            with _appearing_whole(path) as target:
+                np.savez(target, **vars(result))
         else:
             self.reused.add(name)
         return result
@@ -55,14 +61,37 @@ class StageCache:
         """As `remember`, for a result that is one array."""
         return self.remember(name, inputs, _Array, lambda: _Array(build())).values
 
-    def _store(self, result: object, path: Path) -> None:
-        descriptor, partial = tempfile.mkstemp(suffix=".partial", dir=self.folder)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                np.savez(file, **vars(result))
+    def mapped(self, name: str, inputs: object, n: int, fill: Fill) -> Float32s:
+        """`n` values that `fill` sets. If they are many, later jobs map them where they lie."""
+        if not self.folder or n < _MANY_VALUES:
+            fill(values := large_array(n, np.float32))
+            return values
+        import psutil
+
+        # Too large to sync or to checksum, they are trusted only until this machine restarts.
+        path = self._path(name, (inputs, platform.node(), psutil.boot_time()), ".f32")
+        with suppress(FileNotFoundError, ValueError):
+            return np.asarray(np.memmap(path, np.float32, "r", shape=n))
+        with _appearing_whole(path) as file:
+            fill(values := mapped_array(file, n, np.float32))
+        return values
+
+    def _path(self, name: str, inputs: object, suffix: str) -> Path:
+        assert self.folder
+        key = hashlib.sha256(_code_digest() + pydantic_core.to_json(inputs)).hexdigest()[:32]
+        return self.folder / f"{name}-{key}{suffix}"
+
+
+@contextmanager
+def _appearing_whole(path: Path) -> Iterator[BinaryIO]:
+    descriptor, partial = tempfile.mkstemp(suffix=".partial", dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "w+b") as file:
+            yield file
+        with suppress(FileNotFoundError):  # the cache was cleared meanwhile
             Path(partial).replace(path)
-        finally:
-            Path(partial).unlink(missing_ok=True)
+    finally:
+        Path(partial).unlink(missing_ok=True)
 
 
 @cache

@@ -9,6 +9,7 @@ from benchmarks.public_data import load
 from benchmarks.quality.measures import best_rank
 from semitones_engine import AnalysisOptions, SemitonesError, analyse, find_markers, from_anndata
 from semitones_engine.kinds.registry import KINDS
+from semitones_engine.runtime import cache
 from tests.engine.made import three_groups, tissue
 
 
@@ -86,6 +87,19 @@ def test_a_damaged_cache_is_built_again(dataset, tmp_path):
     for number, path in enumerate(sorted(tmp_path.iterdir())):
         path.write_bytes(path.read_bytes()[: number * 100])
     assert analyse(dataset, cache=tmp_path).tables == first.tables
+
+
+def test_many_transformed_values_are_kept_for_later_jobs(dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_MANY_VALUES", 1)
+    analyse(dataset, cache=tmp_path)
+    (kept,) = tmp_path.glob("values-*")
+    made = kept.stat().st_ino
+    changes = [{"seed": 1}, {"matrix": {"transform": "tfidf"}}, {"subset": {"min_depth": 1}}]
+    for changed in (options(**change) for change in changes):
+        assert analyse(dataset, changed, cache=tmp_path).tables == analyse(dataset, changed).tables
+    assert (kept.stat().st_ino, len(list(tmp_path.glob("values-*")))) == (made, 3)
+    kept.write_bytes(b"cut short")
+    assert analyse(dataset, cache=tmp_path).tables == analyse(dataset).tables
 
 
 def test_progress_rises_through_the_stages(dataset):

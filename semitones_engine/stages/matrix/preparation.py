@@ -1,12 +1,14 @@
 """From a dataset and its planned options to the values that are scored."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from semitones_engine.runtime.cache import StageCache
 from semitones_engine.spec.arrays import Bools, Float64s, Int64s
 from semitones_engine.spec.errors import DataError
 from semitones_engine.spec.planning import Shape, find, require_cells
@@ -51,7 +53,7 @@ class Prepared:
         return self.cells[name].take(self.cell_index)
 
 
-def prepare(dataset: Dataset, options: ResolvedOptions) -> Prepared:
+def prepare(dataset: Dataset, options: ResolvedOptions, cache: StageCache) -> Prepared:
     """Choose cells and features and transform the values, normalising within one feature type."""
     matrix = dataset.matrices[options.matrix.source]
     summary = find(options.matrix.source, dataset.summary.matrices, "matrix")
@@ -66,7 +68,11 @@ def prepare(dataset: Dataset, options: ResolvedOptions) -> Prepared:
     kept, warnings = _choose_cells(dataset, options, depth, totals)
 
     entries = take_cells(matrix.entries, kept)
-    entries, values = _transform(entries, values, options.matrix.transform, totals[kept])
+    key = (options.matrix, options.subset, options.embedding.source, options.similarity.source)
+    if chosen := _transform(options.matrix.transform, entries, totals[kept]):
+        transform, values = chosen
+        fill = partial(transform.fill, entries)
+        entries = replace(entries, values=cache.mapped("values", key, len(entries.values), fill))
     columns = columns_of(entries)
     status = statuses(columns, options.matrix.min_cells)
     status[~of_type] = STATUSES.index("other_feature_type")
@@ -78,8 +84,7 @@ def prepare(dataset: Dataset, options: ResolvedOptions) -> Prepared:
         )
     return Prepared(
         columns[status == 0], matrix.features, status, np.flatnonzero(kept), depth[kept], values,
-        warnings, dataset.cells,
-        (options.matrix, options.subset, options.embedding.source, options.similarity.source),
+        warnings, dataset.cells, key,
     )  # fmt: skip
 
 
@@ -123,13 +128,13 @@ def _choose_cells(
 
 
 def _transform(
-    entries: SparseMatrix, values: ValueKind, transform: str, totals: Float64s
-) -> tuple[SparseMatrix, ValueKind]:
-    match transform:
+    name: str, entries: SparseMatrix, totals: Float64s
+) -> tuple[transforms.Transform, ValueKind] | None:
+    match name:
         case "lognorm":
-            return transforms.lognorm(entries, totals), "logged"
+            return transforms.lognorm(totals), "logged"
         case "binarize":
-            return transforms.binarize(entries), "binary"
+            return transforms.binarize(), "binary"
         case "tfidf":
             return transforms.tfidf(entries, totals), "normalized"
-    return entries, values
+    return None

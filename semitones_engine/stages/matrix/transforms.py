@@ -1,11 +1,11 @@
 """Transforms of a sparse matrix's values. Zeros stay zeros, so the pattern is shared."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from semitones_engine.runtime.parallel import kernel, large_array, run_blocks
+from semitones_engine.runtime.parallel import kernel, run_blocks
 from semitones_engine.spec.arrays import Float32s, Float64s, Int32s, Int64s
 from semitones_engine.spec.scales import LOGNORM_TOTAL
 from semitones_engine.storage.dataset import SparseMatrix
@@ -37,19 +37,45 @@ def cell_totals(
     return sum(run_blocks(add, len(features), block=len(features) // 8 + 1), np.zeros(1))
 
 
-def lognorm(entries: SparseMatrix, totals: Float64s) -> SparseMatrix:
+@dataclass(frozen=True)
+class Transform:
+    """Each value x both factors, passed through `then(values, out)`."""
+
+    by_cell: Float64s | float = 1
+    by_feature: Float64s | float = 1
+    then: Callable[[Float32s, Float32s], object] | None = None
+
+    def fill(self, entries: SparseMatrix, values: Float32s) -> None:
+        by_cell = np.full(entries.n_cells, self.by_cell, np.float32)
+        by_feature = np.full(entries.n_features, self.by_feature, np.float32)
+
+        def fill(first: int, last: int) -> None:
+            _scale(
+                entries.indptr, entries.indices, entries.values, first, last, by_cell, by_feature,
+                values,
+            )  # fmt: skip
+            if self.then:
+                # NumPy's own loops use SIMD for logarithms; numba's do not.
+                filled_part = values[entries.indptr[first] : entries.indptr[last]]
+                with np.errstate(invalid="ignore", divide="ignore"):
+                    self.then(filled_part, filled_part)
+
+        run_blocks(fill, entries.n_features, block=256)
+
+
+def lognorm(totals: Float64s) -> Transform:
     """log(1 + value x 10,000 / the cell's total)."""
-    return scale(entries, by_cell=LOGNORM_TOTAL * reciprocal(totals), then=np.log1p)
+    return Transform(by_cell=LOGNORM_TOTAL * reciprocal(totals), then=np.log1p)
 
 
-def binarize(entries: SparseMatrix) -> SparseMatrix:
+def binarize() -> Transform:
     """1 wherever a feature is detected. A value that is not finite stays so."""
-    return scale(entries, then=lambda values, out: np.add(values * 0, 1, out=out))
+    return Transform(then=lambda values, out: np.add(values * 0, 1, out=out))
 
 
-def tfidf(entries: SparseMatrix, totals: Float64s) -> SparseMatrix:
+def tfidf(entries: SparseMatrix, totals: Float64s) -> Transform:
     """value / the cell's total x log2(cells / cells in which the feature is detected)."""
-    return scale(entries, by_cell=reciprocal(totals), by_feature=idf(entries))
+    return Transform(by_cell=reciprocal(totals), by_feature=idf(entries))
 
 
 def idf(entries: SparseMatrix) -> Float64s:
@@ -60,35 +86,6 @@ def idf(entries: SparseMatrix) -> Float64s:
 def reciprocal(totals: Float64s) -> Float64s:
     """1 / total, and 0 for an empty cell."""
     return np.divide(1, totals, out=np.zeros(len(totals)), where=totals > 0)
-
-
-def scale(
-    entries: SparseMatrix,
-    *,
-    by_cell: Float64s | None = None,
-    by_feature: Float64s | None = None,
-    then: Callable[[Float32s, Float32s], object] | None = None,
-) -> SparseMatrix:
-    """Each value x both factors, passed through `then(values, out)`."""
-    cell_factors = np.full(entries.n_cells, 1 if by_cell is None else by_cell, np.float32)
-    feature_factors = np.full(
-        entries.n_features, 1 if by_feature is None else by_feature, np.float32
-    )
-    values = large_array(len(entries.values), np.float32)
-
-    def fill(first: int, last: int) -> None:
-        _scale(
-            entries.indptr, entries.indices, entries.values, first, last,
-            cell_factors, feature_factors, values,
-        )  # fmt: skip
-        if then:
-            # NumPy's own loops use SIMD for logarithms; numba's do not.
-            filled_part = values[entries.indptr[first] : entries.indptr[last]]
-            with np.errstate(invalid="ignore", divide="ignore"):
-                then(filled_part, filled_part)
-
-    run_blocks(fill, entries.n_features, block=256)
-    return replace(entries, values=values)
 
 
 @kernel

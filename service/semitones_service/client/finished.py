@@ -2,7 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -39,13 +42,16 @@ def save(
     finished: Finished, folder: Path, format_: str, *, scores: bool, report: bool, h5ad: bool
 ) -> None:
     names = [name for name in finished.table_names if scores or name != "scores"]
-    with step("Saving") as move:
-        (folder / "job.json").write_text(json.dumps(finished.job, indent=2) + "\n")
-        for done, name in enumerate(names):
-            move(name, done / (len(names) + 1))
-            finished.save_table(name, format_, folder / f"{name}.{format_}")
-        if report:
-            move("report", len(names) / (len(names) + 1))
-            finished.save_report(folder / "report.html")
-        if h5ad:
-            finished.save_h5ad(folder / "results.h5ad")
+    saves = {
+        name: partial(finished.save_table, name, format_, folder / f"{name}.{format_}")
+        for name in names
+    }
+    if report:
+        saves["report"] = partial(finished.save_report, folder / "report.html")
+    if h5ad:
+        saves["h5ad"] = partial(finished.save_h5ad, folder / "results.h5ad")
+    (folder / "job.json").write_text(json.dumps(finished.job, indent=2) + "\n")
+    # Arrow writes a table without the GIL, so another is saved meanwhile.
+    with step("Saving") as move, ThreadPoolExecutor(2) as threads:
+        for done, _ in enumerate(threads.map(call, saves.values())):
+            move(list(saves)[done], (done + 1) / len(saves))

@@ -1,5 +1,7 @@
 """Each matrix kernel against the slow, obvious formula."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -55,11 +57,13 @@ def test_transforms_follow_their_formulas(counts):
     assert_array_equal(totals, counts.sum(axis=1, dtype=np.float64))
     shares = counts / np.maximum(totals, 1)[:, None]
     idf = np.log2(len(counts) / np.maximum((counts > 0).sum(axis=0), 1))
-    assert_allclose(
-        dense_of(transforms.lognorm(entries, totals)), np.log1p(1e4 * shares), rtol=1e-5
-    )
-    assert_allclose(dense_of(transforms.tfidf(entries, totals)), shares * idf, rtol=1e-5)
-    assert_array_equal(dense_of(transforms.binarize(entries)), counts > 0)
+    for transform, expected in (
+        (transforms.lognorm(totals), np.log1p(1e4 * shares)),
+        (transforms.tfidf(entries, totals), shares * idf),
+        (transforms.binarize(), counts > 0),
+    ):
+        transform.fill(entries, values := np.empty_like(entries.values))
+        assert_allclose(dense_of(replace(entries, values=values)), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("spill_bytes", [1, 2**29])

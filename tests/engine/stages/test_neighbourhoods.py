@@ -10,6 +10,7 @@ from semitones_engine import find_markers, simulate
 from semitones_engine.stages.embedding import graph
 from semitones_engine.stages.embedding.kmeans import kmeans_centres
 from semitones_engine.stages.embedding.neighbours import distinct_nearest, nearest
+from semitones_engine.stages.embedding.regions import Regions
 from semitones_engine.stages.selection import geometric
 from tests.engine.made import three_groups, tissue
 
@@ -21,6 +22,25 @@ def test_nearest_neighbours_are_exact(seed):
     distances = cdist(queries, targets)
     found = np.take_along_axis(distances, nearest(queries, targets, 15), axis=1)
     assert_allclose(found, np.sort(distances)[:, :15], rtol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_of_equally_near_targets_the_first_wins_for_any_shape(seed):
+    rng = np.random.default_rng(seed)
+    n_queries, n_targets, width = rng.integers(1, [70, 70, 40])
+    queries, targets = (rng.integers(-2, 3, (n, width)) * 1.0 for n in (n_queries, n_targets))
+    k = rng.integers(1, n_targets + 1)
+    expected = cdist(queries, targets, "sqeuclidean").argsort(kind="stable")[:, :k]
+    assert_array_equal(nearest(queries, targets, k), expected)
+
+
+def test_a_search_by_regions_finds_nearly_all_the_nearest():
+    rng = np.random.default_rng(0)
+    points = (rng.normal(size=(8000, 8)) + 4 * rng.normal(size=(10, 8)).repeat(800, 0)).astype("f4")
+    regions = Regions.of(points, seed=0)
+    found, exact = regions.nearest(points, 15), nearest(points, points, 15)
+    assert len(regions.centres) > 1
+    assert (exact[:, :, None] == found[:, None]).any(axis=2).mean() > 0.98
 
 
 @pytest.mark.parametrize("seed", range(12))
