@@ -13,7 +13,8 @@ def warm_up() -> None:
     readers.warm_up()
     tiny = simulate(n_cells=60, n_features=30, n_groups=2, log_depth=4)
     find_markers(tiny, subset={"where": {"group": ["group_1"]}}, threads=1)
-    score_sets(tiny, {"all": list(tiny.var_names[:3])}, combine="mean", threads=1)
+    sets = {"two": list(tiny.var_names[:2]), "three": list(tiny.var_names[:3])}
+    score_sets(tiny, sets, combine="mean", threads=1)
     find_markers(tiny, embedding={"batch": "group"}, testing={"alpha": 1}, threads=1)
     tiny.obs["donor"], tiny.obs["treated"] = [0, 1, 2, 3] * 15, [False, True] * 30
     run_job("comparison", tiny, condition="treated", selection={"n_references": 3}, threads=1)

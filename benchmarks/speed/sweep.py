@@ -52,7 +52,9 @@ def _steps(api, h5ad):
     cells = anndata.read_h5ad(h5ad, backed="r").obs_names
     tube = np.arange(len(cells)) % 8
     sheet = h5ad.with_name("tubes.csv")
-    pd.DataFrame({"tube": tube, "arm": np.array(["a", "b"])[tube % 2]}, cells).to_csv(sheet)
+    pd.DataFrame({"tube": tube, "arm": np.array(["control", "treated"])[tube % 2]}, cells).to_csv(
+        sheet
+    )
     dataset, in_memory = upload(api, h5ad), read([h5ad, sheet])
     route, text = f"/v1/datasets/{dataset}/cells", sheet.read_text()
     yield (

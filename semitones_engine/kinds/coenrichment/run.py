@@ -1,6 +1,7 @@
 """Co-enrichment: which of a reference's markers are enriched together, as a tree."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from math import comb
 
@@ -12,7 +13,8 @@ from semitones_engine.kinds.coenrichment.spec import CoenrichmentOptions
 from semitones_engine.kinds.feature_sets.run import combined, pooled_tails
 from semitones_engine.kinds.feature_sets.spec import Combine
 from semitones_engine.kinds.result import Output
-from semitones_engine.runtime.progress import parts, stage
+from semitones_engine.runtime.parallel import run_each
+from semitones_engine.runtime.progress import stage
 from semitones_engine.spec.arrays import Float32s, Int64s
 from semitones_engine.stages.cross_fitting import Fold
 from semitones_engine.stages.pipeline import Pipeline
@@ -77,22 +79,25 @@ def _test_pairs(pipeline: Pipeline, markers: list[Int64s], way: Combine) -> list
     ends = [np.array(list(combinations(own, 2)), np.int64).reshape(-1, 2) for own in markers]
     tested = [_Pairs(own, *np.zeros((3, len(own)), np.float32)) for own in ends]
     starts = np.cumsum([0, *map(len, ends)])
+
+    def test(fold: Fold, held_out: Float32s, reference: int) -> None:
+        own, only = tested[reference], slice(reference, reference + 1)
+        chosen = np.intersect1d(fold.tested - starts[reference], np.arange(len(own.ends)))
+        columns, _ = combined(pipeline, list(index[own.ends[chosen]]), way)
+        if not len(columns):
+            return
+        similarities = np.ascontiguousarray(pipeline.similarities[:, only])
+        scores = score(columns, similarities, standardize=standardize)
+        if pipeline.options.testing.null == "pooled":
+            tails = pooled_tails(pipeline, scores, only)
+        else:
+            tails = calibrated_test(columns, held_out[:, only], pipeline.design)
+        scored = chosen[columns.index]
+        own.score[scored], own.z[scored] = scores[0], tails.z[0]
+        own.neg_log10_p[scored] = tails.neg_log10_p[0]
+
     for fold, held_out in pipeline.cross_fit.similarities(_folds(pipeline, markers, ends)):
-        for reference in parts(range(len(tested))):
-            own = tested[reference]
-            chosen = np.intersect1d(fold.tested - starts[reference], np.arange(len(own.ends)))
-            columns, _ = combined(pipeline, list(index[own.ends[chosen]]), way)
-            if not len(columns):
-                continue
-            only = slice(reference, reference + 1)
-            scores = score(columns, pipeline.similarities[:, only], standardize=standardize)
-            if pipeline.options.testing.null == "pooled":
-                tails = pooled_tails(pipeline, scores, only)
-            else:
-                tails = calibrated_test(columns, held_out[:, only], pipeline.design)
-            scored = chosen[columns.index]
-            own.score[scored], own.z[scored] = scores[0], tails.z[0]
-            own.neg_log10_p[scored] = tails.neg_log10_p[0]
+        run_each(partial(test, fold, held_out), range(len(tested)))
     return tested
 
 

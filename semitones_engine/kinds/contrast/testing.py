@@ -50,9 +50,9 @@ def held_out_tests(
 
 
 def narrowed(pipeline: Pipeline, split: Split, rows: Int64s) -> Prepared:
-    """The values in the split's cells. Of the features `rows`, those that vary there are scored."""
+    """The values of the features `rows` in the split's cells. Those that vary there are scored."""
     prepared = pipeline.prepared
-    columns = columns_of(take_cells(prepared.columns.entries, split.cells))
+    columns = columns_of(take_cells(prepared.columns.entries, split.cells, rows))
     status = statuses(columns, pipeline.options.matrix.min_cells)
     return replace(
         prepared,

@@ -24,7 +24,7 @@ def combine(entries: SparseMatrix, sets: Sequence[Int64s], way: Combine) -> Spar
     indptr = [0]
 
     def one(some: Sequence[Int64s], number: int, _: int) -> tuple[Int32s, Float32s]:
-        return _combine(
+        return (_combine_two if len(some[number]) == 2 else _combine)(
             entries.indptr, entries.indices, entries.values, entries.n_cells, some[number],
             _WAYS.index(way),
         )  # fmt: skip
@@ -54,6 +54,28 @@ def _combine(
             out_values[n] = _reduce(by_cell, begin, ends[cell], len(members), way)
             n += out_values[n] != 0
         begin = ends[cell]
+    return out_indices[:n], out_values[:n]
+
+
+@kernel
+def _combine_two(
+    indptr: Int64s, indices: Int32s, values: Float32s, n_cells: int, members: Int64s, way: int
+) -> tuple[Int32s, Float32s]:
+    """By a merge, which visits no cell that has neither: co-enrichment has thousands of pairs."""
+    (i, j), (i_end, j_end) = indptr[members], indptr[members + 1]
+    room, last, n = i_end - i + j_end - j, len(values) - 1, 0
+    out_indices, out_values = np.empty(room, np.int32), np.empty(room, np.float32)
+    both, zero = np.empty(2, np.float32), np.float32(0)
+    while i < i_end or j < j_end:
+        here, there = np.uint64(min(i, last)), np.uint64(min(j, last))
+        first, second = (
+            indices[here] + n_cells * (i == i_end),
+            indices[there] + n_cells * (j == j_end),
+        )
+        x, y = values[here], values[there]
+        both[0], both[1] = x if first <= second else zero, y if second <= first else zero
+        out_indices[n], out_values[n] = min(first, second), _reduce(both, 0, 2, 2, way)
+        n, i, j = n + (out_values[n] != 0), i + (first <= second), j + (second <= first)
     return out_indices[:n], out_values[:n]
 
 
