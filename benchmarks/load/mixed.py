@@ -44,8 +44,7 @@ def mixed_load(options: Namespace) -> Iterator[dict[str, object]]:
                 footprints.append({"when": f"after half {half}", **_settled_footprint(stack)})
         print_table(_answer_times(ledger))
         print_table(footprints)
-        restores = [_restored(site, folder, owners) for folder in backups]
-    print_table(restores)
+        print_table(_restored(site, folder, owners) for folder in backups)
     yield {
         "requests": sum(map(len, ledger.seconds.values())),
         "5xx or no answer": sum(not 400 <= status < 500 for status in ledger.refusals),

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.printing import print_parts
 from benchmarks.public_data import LABELLED, load
-from benchmarks.quality import measures, simulations
+from benchmarks.quality import measures
 from benchmarks.quality.comparison import depletion, interferon, mock_splits, simulated_studies
 from benchmarks.quality.contrasts import false_contrasts, siblings
 from benchmarks.quality.false_markers import false_markers
@@ -15,6 +15,7 @@ from benchmarks.quality.modules import false_modules, planted_modules
 from benchmarks.quality.populations import populations
 from benchmarks.quality.rare import rare_planted, rare_types
 from benchmarks.quality.report import report_size
+from benchmarks.quality.simulations import auroc_of_peers, auroc_of_simulations
 from benchmarks.quality.tissue import lone_gene, tissue
 from semitones_engine import find_markers, from_anndata
 
@@ -72,20 +73,14 @@ def recovery():
         yield {"settings": label} | {name: f"{value:.2f}" for name, value in row.items()}
 
 
-def auroc():
-    """Medians over sizes and seeds."""
-    table = simulations.aurocs()
-    for kind, rows in (*table.groupby("kind"), ("both", table)):
-        yield {"simulation": kind} | rows.median().map("{:.3f}".format).to_dict()
-
-
 print_parts(
     [
         calibration,
         false_markers,
         power,
         recovery,
-        auroc,
+        auroc_of_simulations,
+        auroc_of_peers,
         tissue,
         lone_gene,
         rare_types,

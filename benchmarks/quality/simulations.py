@@ -19,32 +19,53 @@ _RANKINGS = peers.ENVIRONMENT / "rankings"
 """The peers take most of an hour, so their results are kept under each simulation's totals."""
 
 
-def aurocs() -> pd.DataFrame:
-    """A row per simulation and a column per method."""
+def auroc_of_simulations():
+    """The median over sizes, at one seed, beside Wilcoxon's test on the true groups."""
+    return _medians(
+        {case: _aurocs(_own_evidence(data), data.var.differential) for case, data in _cases(1)}
+    )
+
+
+def auroc_of_peers():
+    """As `auroc_of_simulations`, with three seeds and every peer."""
     _RANKINGS.mkdir(parents=True, exist_ok=True)
     runs = {}
-    for kind, n_cells, seed in itertools.product(("groups", "paths"), SIZES, range(3)):
-        data = simulate(n_cells, 10_000, SIZES[n_cells], kind=kind, seed=seed)
-        features = find_markers(data).tables["features"].to_pandas().set_index("feature")
-        ranked = (
-            _RANKINGS / f"{seed}-{n_cells}-{data.X.nnz}-{data.X.sum(dtype=np.float64):.0f}.json"
-        )
+    for case, data in _cases(3):
+        total = data.X.sum(dtype=np.float64)
+        ranked = _RANKINGS / f"{case[2]}-{data.n_obs}-{data.X.nnz}-{total:.0f}.json"
         if not ranked.exists():
             data.write_h5ad(ranked.with_suffix(".h5ad"))
-        here = {
-            "semitones": features.neg_log10_p[data.var_names],
-            "wilcoxon, ties corrected": _tie_corrected_wilcoxon(data),
-        }
-        runs[kind, n_cells, seed] = here, ranked, data.var.differential.to_numpy()
+        runs[case] = _own_evidence(data), ranked, data.var.differential
     peers.call("rank", _RANKINGS, threads=os.cpu_count())
-    rows = {
-        case: {
-            method: auroc(np.asarray(evidence, float), truth)
-            for method, evidence in (here | json.loads(ranked.read_text())).items()
+    return _medians(
+        {
+            case: _aurocs(own | json.loads(ranked.read_text()), truth)
+            for case, (own, ranked, truth) in runs.items()
         }
-        for case, (here, ranked, truth) in runs.items()
+    )
+
+
+def _cases(n_seeds: int):
+    for kind, n_cells, seed in itertools.product(("groups", "paths"), SIZES, range(n_seeds)):
+        yield (kind, n_cells, seed), simulate(n_cells, 10_000, SIZES[n_cells], kind=kind, seed=seed)
+
+
+def _own_evidence(data: AnnData) -> dict:
+    features = find_markers(data).tables["features"].to_pandas().set_index("feature")
+    return {
+        "semitones": features.neg_log10_p[data.var_names],
+        "wilcoxon, ties corrected": _tie_corrected_wilcoxon(data),
     }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["kind", "cells", "seed"])
+
+
+def _aurocs(evidence: dict, truth: pd.Series) -> dict:
+    return {name: auroc(np.asarray(own, float), truth.to_numpy()) for name, own in evidence.items()}
+
+
+def _medians(by_case: dict):
+    table = pd.DataFrame.from_dict(by_case, orient="index").rename_axis(["kind", "cells", "seed"])
+    for kind, rows in (*table.groupby("kind"), ("both", table)):
+        yield {"simulation": kind} | rows.median().map("{:.3f}".format).to_dict()
 
 
 def _tie_corrected_wilcoxon(data: AnnData) -> np.ndarray:

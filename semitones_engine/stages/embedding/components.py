@@ -19,6 +19,7 @@ from semitones_engine.stages.matrix.slicing import take_cells
 MIN_FEATURES = 6
 
 _VARIABLE_FEATURES = 6000
+_ROUNDS_FROM_HINTS = 2
 _FITTED_CELLS = 30_000
 """Of more cells a sample gives the axes. What is too rare for it is left to `stages.rare`."""
 
@@ -74,8 +75,7 @@ def components(
     if hints:
         parts = [hint[sample.cells] if sample else hint for hint in hints]
         sketch = np.hstack([np.ones((len(parts[0]), n_dropped), np.float32), *parts])
-        # LSI weighs the cells anew for each part, so its hints are further off.
-        rounds = 1 + n_dropped
+        rounds = _ROUNDS_FROM_HINTS
     else:
         n_cells = fitted.columns.n_cells
         width = min(-(-(n + n_dropped + 10) // LANES) * LANES, len(columns), n_cells)
