@@ -117,7 +117,8 @@ class Neighbourhoods:
             return found.followed_by(tile(embedder.stored, n_round, taken=found.cells, seed=seed))
         if options.rare:
             every_feature = np.ones(len(embedder.prepared.columns), np.bool_)
-            groups = self._rare_groups(embedder.space, every_feature).find(options.rare)
+            finder = self._rare_groups(embedder.space, every_feature)
+            groups = finder.find(options.rare, embedder.batch)
             return found.followed_by(References.of_groups(groups, found.cells))
         return found
 

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from benchmarks.quality import rare
 from benchmarks.quality.measures import f1_by_label
 from benchmarks.quality.samples import one_sided
+from benchmarks.quality.samples import study as real_study
 from benchmarks.quality.simulated_study import simulated_study
 from semitones_engine import find_markers
 from semitones_engine.stages.embedding.neighbours import nearest
@@ -162,3 +164,15 @@ def test_a_change_in_one_population_does_not_split_the_others():
     condition = pd.factorize(data.obs["condition"])[0]
     alike = condition[nearest(points, points, 16)[:, 1:]] == condition[:, None]
     assert alike[data.obs["type"] != "type_0"].mean() < 0.58
+
+
+def test_few_references_of_a_real_study_hold_one_condition(public_data):
+    data = real_study("ifnb_8donors")
+    assert one_sided(find_markers(data, until="scoring"), data.obs["condition"]) <= 3
+
+
+def test_a_rare_population_of_one_sample_alone_is_found():
+    data, truth = rare.planted(4000, 10, 20)
+    data.obs["sample"] = np.where(truth, 0, np.arange(4000) % 4).astype(str)
+    analysis = find_markers(data, embedding={"batch": "sample"})
+    assert rare.best_jaccard(analysis, truth) > 0.8

@@ -48,7 +48,7 @@ class Embedder:
     def stored(self) -> Space:
         """The dataset's own embedding or positions, as they are."""
         coordinates = self.dataset.embeddings[self.options.source][self.prepared.cell_index]
-        slides = self._batch if is_spatial(self.options, self.dataset.summary) else None
+        slides = self.batch if is_spatial(self.options, self.dataset.summary) else None
         return self._space(coordinates, self.key, angular=False, slides=slides)
 
     @cached_property
@@ -93,7 +93,8 @@ class Embedder:
         )
 
     @cached_property
-    def _batch(self) -> Int64s | None:
+    def batch(self) -> Int64s | None:
+        """Each cell's sample or slide."""
         names = filter(None, (self.options.batch, self.options.split_by))
         groups = [groups_of(self.prepared.cell_column(name))[0] for name in names]
         if len(groups) < 2:
@@ -127,13 +128,13 @@ class Embedder:
             points = self._of_halves[_digest(features)]
         else:
             points = self._components_of(features)
-        if self._batch is None and self.options.method != "niche" and not self.options.umap:
+        if self.batch is None and self.options.method != "niche" and not self.options.umap:
             return points
         return self.cache.array("embedding", key, lambda: self._finished(points))
 
     def _finished(self, points: Float32s) -> Float32s:
-        if self._batch is not None:
-            points = harmonised(points, self._batch, seed=self.seed)
+        if self.batch is not None:
+            points = harmonised(points, self.batch, seed=self.seed)
         if self.options.method == "niche":
             return feature_sums(self.neighbours, unit(points))
         return umap_of(points, self.options.umap, seed=self.seed) if self.options.umap else points

@@ -25,6 +25,8 @@ _SIZE_POWER = 0.4
 _NOISE = 7
 """Over the root of the number of features: a gap that data without structure does not reach."""
 _FEWEST_SHARED = 6
+_NEARLY_ALL, _BEYOND_SAMPLES = 0.9, 0.3
+"""A group with this share in half of the samples needs this strength."""
 _SAME_GROUP = 0.35
 _MANY_CELLS = 15_000
 """From here on, a population can be too large for the extremes and too small for the embedding."""
@@ -48,7 +50,7 @@ class RareGroups:
     profiles: Profiles
     points: Float32s
 
-    def find(self, most: int) -> list[Int64s]:
+    def find(self, most: int, sample: Int64s | None) -> list[Int64s]:
         """At most so many groups, the strongest first. None where the data has no structure."""
         extremes = self.profiles.extremes
         visits = int(np.square(np.diff(extremes.feature_starts), dtype=np.int64).sum())
@@ -61,6 +63,8 @@ class RareGroups:
         if self.columns.n_cells > _MANY_CELLS:
             broad = _apart(starts, cosines.mean(axis=1), _GROWN_STARTS)
             groups += run_each(self._grown, list(broad))
+        if sample is not None:
+            groups = [group for group in groups if not _owed_to_samples(group, sample)]
         found: list[Int64s] = []
         for group in sorted(groups, key=lambda group: -group.strength):
             if group.strength and not any(_overlap(group.cells, other) for other in found):
@@ -147,6 +151,13 @@ def _gaps(likeness: Floats) -> Float64s:
     inside = sums[_SIZES, _SIZES] / (_SIZES * (_SIZES - 1))
     outside = (sums[_SIZES, ends] - sums[_SIZES, _SIZES]) / (_SIZES * (ends - _SIZES))
     return np.where(len(likeness) >= _SIZES, (inside - outside) * _SIZES**_SIZE_POWER, 0)
+
+
+def _owed_to_samples(group: Group, sample: Int64s) -> bool:
+    """The values are not integrated, so the genes of a donor or a treatment make weak groups."""
+    held = np.sort(np.bincount(sample[group.cells], minlength=sample.max() + 1))[::-1]
+    in_few = held[: len(held) // 2].sum() >= _NEARLY_ALL * len(group.cells)
+    return bool(in_few and group.strength < _BEYOND_SAMPLES)
 
 
 def _overlap(cells: Int64s, others: Int64s) -> bool:
