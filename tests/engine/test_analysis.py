@@ -1,5 +1,8 @@
 """The analysis as a whole, as a notebook uses it."""
 
+import gc
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -232,3 +235,12 @@ def test_numbered_clusters_can_be_chosen_by_number(data):
     numbered.obs["cluster"] = pd.Categorical(data.obs.group.cat.codes.astype(str))
     analysis = find_markers(numbered, until="embedding", subset={"where": {"cluster": [1]}})
     assert analysis.tables["cells"]["analysed"].to_numpy().sum() == 200
+
+
+def test_an_analysis_frees_its_values_without_waiting_for_the_collector(dataset):
+    gc.disable()
+    try:
+        prepared = weakref.ref(analyse(dataset).pipeline.prepared)
+        assert prepared() is None
+    finally:
+        gc.enable()

@@ -142,10 +142,11 @@ class Embedder:
     def _space(
         self, coordinates: Floats, key: object, *, angular: bool, slides: Int64s | None = None
     ) -> Space:
+        # Holding `self` would make a cycle, and the values would outlive the analysis.
+        cache, seed = self.cache, self.seed
+
         def graph(space: Space) -> Graph:
-            return self.cache.remember(
-                "graph", key, Graph, lambda: build_graph(space.points, seed=self.seed)
-            )
+            return cache.remember("graph", key, Graph, lambda: build_graph(space.points, seed=seed))
 
         return Space(coordinates, angular, slides, graph)
 
