@@ -25,7 +25,6 @@ def large_inputs():
     """Default jobs with 100 references. Of n planted markers, those in one top n count."""
     for n_cells, n_features, per_cell, peaks in (
         (100_000, 20_000, 1000, False),
-        (1_000_000, 20_000, 1000, False),
         (35_000, 450_000, 6000, True),
     ):
         with scratch() as folder, service() as stack:

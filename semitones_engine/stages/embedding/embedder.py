@@ -114,9 +114,9 @@ class Embedder:
         method, n = self._recipe.method, self._recipe.components
 
         def compute() -> Float32s:
+            chosen, sample = self.prepared.columns[np.sort(features)], self._sample
             hints = list(self._of_halves.values()) if hinted else []
-            chosen = self.prepared.columns[np.sort(features)]
-            return components(chosen, method, n, seed=self.seed, sample=self._sample, hints=hints)
+            return components(chosen, method, n, seed=self.seed, sample=sample, hints=hints)
 
         key = (self.prepared.key, method, n, self.seed, _digest(features))
         return self.cache.array("embedding", key, compute)
