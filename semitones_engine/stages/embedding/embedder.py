@@ -23,7 +23,7 @@ from semitones_engine.stages.matrix.products import feature_sums
 from semitones_engine.storage.dataset import Dataset, SparseMatrix
 
 _HINTED = 4
-"""From so many features a component on, the halves' components are a start for the whole's."""
+"""From so many cells and features a component on, the whole starts from its halves."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ class Embedder:
     @cached_property
     def components(self) -> Float32s:
         """Of all `features`, before the samples are integrated."""
-        recipe = self._recipe
+        recipe, rank = self._recipe, min(len(self.features), self.prepared.columns.n_cells)
         # The cross-fit needs the halves anyway. The paper's SVD is taken as the paper takes it.
-        hinted = recipe.method != "tfidf_svd" and len(self.features) > _HINTED * recipe.components
+        hinted = recipe.method != "tfidf_svd" and rank > _HINTED * recipe.components
         return self._components_of(self.features, hinted=hinted)
 
     @property
