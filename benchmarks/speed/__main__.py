@@ -11,7 +11,7 @@ from benchmarks.speed.modules import against_hotspot
 from benchmarks.speed.page import page
 from benchmarks.speed.populations import populations
 from benchmarks.speed.products import against_scipy
-from benchmarks.speed.scale import four_million, large_inputs, latency
+from benchmarks.speed.scale import four_million, large_inputs, latency, short_waits
 from benchmarks.speed.sweep import sweep
 
 print_parts(
@@ -23,6 +23,7 @@ print_parts(
         against_hotspot,
         libraries,
         latency,
+        short_waits,
         populations,
         sweep,
         large_inputs,

@@ -1,7 +1,9 @@
 """A running service, and how times and memory are taken."""
 
 import itertools
+import json
 import os
+import subprocess
 import tempfile
 import threading
 import time
@@ -13,7 +15,7 @@ from statistics import median
 import psutil
 
 from tests.client import Api, expect
-from tests.stacks import Stack
+from tests.stacks import SEMITONES, Stack, environment
 
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 LONG_WAIT = {"Prefer": "wait=3600"}
@@ -67,6 +69,14 @@ def markers(api: Api, dataset: str, **request: object) -> dict:
     assert job["status"] == "succeeded", job["error"]
     assert api.rows(job, "markers", top=10)
     return job
+
+
+def run_command(request: dict, *files: Path) -> None:
+    """With no server: starting, reading, the job, its tables and its report."""
+    settings = [f"--set={name}={json.dumps(value)}" for name, value in request.items()]
+    with scratch() as out:
+        command = [*SEMITONES, "run", *files, *settings, "-o", out]
+        subprocess.run(command, env=environment(), capture_output=True, check=True)
 
 
 @contextmanager

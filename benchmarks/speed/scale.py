@@ -3,14 +3,18 @@
 import os
 import time
 from collections import Counter
+from functools import partial
+from statistics import median
 
 import numpy as np
 
+from benchmarks.public_data import FOLDER, LABELLED
 from benchmarks.quality import rare
 from benchmarks.speed import data
 from benchmarks.speed.harness import (
     markers,
     peak_memory,
+    run_command,
     scratch,
     seconds,
     service,
@@ -78,6 +82,27 @@ def four_million():
                 "markers found": f"{rare.markers_found(analysis, n_planted)} of {n_planted}",
             }
             del analysis, dataset
+
+
+def short_waits():
+    """One more reference beside a whole job, and the command line beside the warm engine."""
+    with scratch() as folder:
+        path = data.write_h5ad(folder / "cells.h5ad", 300_000, 15_000, 500)
+        with service() as stack:
+            api, jobs = stack.api, []
+            dataset = upload(api, path)
+            whole = seconds(lambda: jobs.append(markers(api, dataset)))
+            additions = [
+                {"from": jobs[0]["id"], "selection": {"add": [f"cell_{i}"]}} for i in range(3)
+            ]
+            added = median(seconds(partial(api.run, request)) for request in additions)
+        yield {"what": "Adding a reference to 300,000 cells, against the job"} | _pair(added, whole)
+    pbmc3k = FOLDER / LABELLED["pbmc3k"][0]
+    engine, command = (
+        warm_median(lambda: find_markers(pbmc3k)),
+        warm_median(lambda: run_command({}, pbmc3k)),
+    )
+    yield {"what": "`semitones run` on pbmc3k, against the engine"} | _pair(command, engine)
 
 
 def latency():

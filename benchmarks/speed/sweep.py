@@ -1,9 +1,7 @@
 """Every reader, job kind, export, query and plot at three sizes, to find the slow corner."""
 
-import json
 import os
 import shutil
-import subprocess
 import tarfile
 import warnings
 from collections import defaultdict
@@ -16,11 +14,18 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.speed import data
-from benchmarks.speed.harness import LONG_WAIT, fresh_seeds, scratch, seconds, service, upload
+from benchmarks.speed.harness import (
+    LONG_WAIT,
+    fresh_seeds,
+    run_command,
+    scratch,
+    seconds,
+    service,
+    upload,
+)
 from semitones_engine import read, run_job
 from semitones_engine.warmup import warm_up
 from tests.client import expect
-from tests.stacks import SEMITONES, environment
 
 SIZES = [int(n) for n in os.environ.get("CELLS", "3000,30000,300000").split(",")]
 _ON_THE_COMMAND_LINE = ("testing", "modules", "comparison, 8 samples")
@@ -73,7 +78,7 @@ def _steps(api, h5ad):
         yield f"Job: {name}", "HTTP", run
         yield f"Job: {name}", "engine", partial(run_job, options.pop("kind"), in_memory, **options)
         if name in _ON_THE_COMMAND_LINE:
-            yield f"Job: {name}", "`run`", partial(_command, request, h5ad, sheet)
+            yield f"Job: {name}", "`run`", partial(run_command, request, h5ad, sheet)
     job = jobs["testing"]
     later = {
         "a new threshold": {"testing": {"alpha": 0.01}},
@@ -84,14 +89,6 @@ def _steps(api, h5ad):
 
     for name, (path, query) in _requests_to_read(api, dataset, job, jobs["coenrichment"]).items():
         yield name, "HTTP", lambda p=path, query=query: api.get(p, params=query).raise_for_status()
-
-
-def _command(request, *files):
-    """With no server: starting, reading, the job, its tables and its report."""
-    settings = [f"--set={name}={json.dumps(value)}" for name, value in request.items()]
-    with scratch() as out:
-        command = [*SEMITONES, "run", *files, *settings, "-o", out]
-        subprocess.run(command, env=environment(), capture_output=True, check=True)
 
 
 def _forms(h5ad):

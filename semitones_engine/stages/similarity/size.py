@@ -16,8 +16,8 @@ def effective_cells(similarities: Floats) -> Float64s:
     """(sum s)^2 / sum s^2 per column: for a neighbourhood of ones and zeros, the number of ones."""
 
     def add(first: int, last: int) -> Float64s:
-        rows = similarities[first:last]
-        return np.array([rows.sum(axis=0), np.einsum("ij,ij->j", rows, rows)], np.float64)
+        rows = similarities[first:last].astype(np.float64)
+        return np.array([rows.sum(axis=0), np.einsum("ij,ij->j", rows, rows)])
 
     sums, squares = np.sum(run_blocks(add, len(similarities), block=ROWS_PER_BLOCK), axis=0)
     return np.asarray(sums**2 / np.maximum(squares, 1e-300))

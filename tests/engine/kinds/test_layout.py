@@ -11,7 +11,8 @@ def populations(n_cells, seed):
     random = np.random.default_rng(seed)
     group = np.arange(n_cells) % 6
     points = random.normal(0, 4, (6, 20))[group] + random.normal(size=(n_cells, 20))
-    return Space(points, False, None, lambda points: graph.build_graph(points, seed=seed)), group
+    space = Space(points, False, None, lambda space: graph.build_graph(space.points, seed=seed))
+    return space, group
 
 
 @pytest.mark.parametrize("landmarks", [1500, 300])

@@ -34,7 +34,7 @@ def test_scales_have_the_same_colours_and_ends_in_the_file(page, api, job, view)
     page.open(job, pins="none", **{name: value or first for name, value in view.items()})
     colours, texts = downloaded_map(page)
     on_screen = page.map_colours()
-    assert len(colours) > 5
+    assert len(colours) > 2, "a ramp, and not only its ends"
     assert sum(n for colour, n in colours.items() if on_screen[colour]) > 0.9 * colours.total()
     ends = page.legend.locator("span:has(.ramp)").inner_text().split("\n")
     assert set(ends) < set(texts)

@@ -36,9 +36,9 @@ Position = Annotated[float, Field(ge=-1000, le=1000)]
 
 
 class MapQuery(PlaceQuery, PlotQuery):
-    eye: Annotated[list[Position], Field(min_length=3, max_length=3)] | None = None
+    eye: Annotated[list[Position] | None, Field(min_length=3, max_length=3)] = None
     """The x, y and z of the direction from which a 3-D map is seen. By default along z."""
-    window: Annotated[list[Position], Field(min_length=4, max_length=4)] | None = None
+    window: Annotated[list[Position] | None, Field(min_length=4, max_length=4)] = None
     """Only the part between this left, right, bottom and top. A whole map spans -0.5 to 0.5."""
 
 
