@@ -1,8 +1,11 @@
 """The analysis as a whole, as a notebook uses it."""
 
 import gc
+import importlib
+import warnings
 import weakref
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -194,6 +197,10 @@ def test_only_what_cannot_be_cross_fitted_warns_of_it():
 
 
 def test_the_paper_preset_runs_the_published_pipeline_and_given_fields_win(public_data):
+    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(action="ignore"):
+        # UMAP is handed its neighbours, but its search would compile for a minute on import.
+        patch.setattr(numba.config, "DISABLE_JIT", True)
+        importlib.import_module("pynndescent")
     data = load("pbmc3k")[:800].copy()
     analysis = find_markers(data, preset="paper", selection={"n_references": 20})
     resolved = analysis.resolved
